@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint gallery benchmark
+
+demo: $(VENV)/installed
+	$(BIN)/hwneuron build sigmoid --in s12f8 --out u12f12
+
+test: $(VENV)/installed-test
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+gallery: $(VENV)/installed
+	$(BIN)/python tools/gallery.py
+
+benchmark: $(VENV)/installed-test
+	$(BIN)/python tools/benchmark_size.py
+	$(BIN)/python tools/benchmark_speed.py
+
+$(VENV)/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hwneuron needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,52 @@
+"""From a neuron's maths to verified FPGA RTL."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hwneuron.activations import Activation, activation
+    from hwneuron.building import build, catalogue
+    from hwneuron.design import Design, Verification, load, verify
+    from hwneuron.eda import MismatchError
+    from hwneuron.errors import HwneuronError, InputError, TargetError, ToolError, VerificationError
+    from hwneuron.fixed import Format, Overflow, Rounding
+
+__all__ = [
+    "Activation",
+    "Design",
+    "Format",
+    "HwneuronError",
+    "InputError",
+    "MismatchError",
+    "Overflow",
+    "Rounding",
+    "TargetError",
+    "ToolError",
+    "Verification",
+    "VerificationError",
+    "activation",
+    "build",
+    "catalogue",
+    "load",
+    "verify",
+]
+# Names load on first use, so that `hwneuron --help` need not wait for NumPy.
+_HOMES = {
+    "activations": ("Activation", "activation"),
+    "building": ("build", "catalogue"),
+    "design": ("Design", "Verification", "load", "verify"),
+    "eda": ("MismatchError",),
+    "errors": ("HwneuronError", "InputError", "TargetError", "ToolError", "VerificationError"),
+    "fixed": ("Format", "Overflow", "Rounding"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

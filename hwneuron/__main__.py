@@ -1,0 +1,3 @@
+from hwneuron.cli import main
+
+main()

@@ -1,0 +1,172 @@
+"""A function between two formats, and its true value at each input code, in output steps."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hwneuron.activations import Shape
+from hwneuron.activations.maths import precise_maths
+from hwneuron.fixed import Floats, Format, Integers, Range, integer_array
+from hwneuron.fixed.integers import working_type
+
+# Generous for a formula of a few float64 operations, each good to about 2**-52.
+FLOAT_ERROR = 2.0**-48
+# A float64 value this close to half a step, beyond its own error, is settled with mpmath.
+_NEAR_TIE = 2.0**-20
+_SPARE_BITS = 160
+
+
+class Piece(NamedTuple):
+    """Input codes on which the straight part, in output steps, is slope * code + intercept."""
+
+    codes: Range
+    slope: Fraction
+    intercept: Fraction
+
+    def at(self, code: int) -> Fraction:
+        return self.slope * code + self.intercept
+
+    @property
+    def denominator(self) -> int:
+        return math.lcm(self.slope.denominator, self.intercept.denominator)
+
+
+class Ideal(NamedTuple):
+    """True values as `whole + part`, clipped to the output's range, each good to within `doubt`."""
+
+    whole: Integers
+    part: Floats
+    doubt: Floats
+
+    def error_of(self, outputs: Integers) -> Floats:
+        return np.asarray((outputs - self.whole).astype(np.float64) - self.part)
+
+
+@dataclass(frozen=True)
+class Problem:
+    shape: Shape
+    input: Format
+    output: Format
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        step_in, step_out, codes = self.input.to_fraction(1), self.output.to_fraction(1), self.input.codes
+        starts = [codes.lo]
+        for line in self.shape.lines[1:]:
+            assert line.start is not None
+            edge = line.start / step_in
+            starts.append(math.floor(edge) + 1 if line.after else math.ceil(edge))
+        spans = [Range(a, b - 1).overlap(codes) for a, b in pairwise([*starts, codes.hi + 1])]
+        return [
+            Piece(span, line.slope * step_in / step_out, line.intercept / step_out)
+            for span, line in zip(spans, self.shape.lines, strict=True)
+            if span.size > 0
+        ]
+
+    @cached_property
+    def knots(self) -> list[int]:
+        """The function and its curve are monotone between these codes, which include both ends."""
+        knots = {end for piece in self.pieces for end in piece.codes}
+        for turn in self.shape.turns:
+            below = math.floor(Fraction(turn) / self.input.to_fraction(1))
+            knots |= {below, below + 1}
+        return sorted(code for code in knots if self.input.codes.lo <= code <= self.input.codes.hi)
+
+    def critical(self, codes: Range) -> Integers:
+        """The codes of a range at which the function and its curve take their extremes."""
+        return integer_array([codes.lo, *(k for k in self.knots if codes.lo < k < codes.hi), codes.hi])
+
+    def curve(self, codes: Integers) -> Floats:
+        """The curve alone, in output steps."""
+        with np.errstate(over="ignore"):
+            return self.shape.curve_at(self.input.to_real(codes)) / self.output.step
+
+    def ideal(self, codes: Integers, precision: float = 2.0**-8) -> Ideal:
+        """mpmath takes over from float64 wherever that could be off by more than `precision` steps."""
+        whole, part = self._straight(codes)
+        limits, doubt = self.output.codes, np.zeros(len(codes))
+        if self.shape.curve:
+            # Far outside the output's range, only the side matters.
+            far = 4.0 * self._magnitude
+            curve = np.clip(self.curve(codes), -far, far)
+            carry = np.floor(curve + part)
+            part = curve - carry + part
+            whole = whole + (_python_integers(carry) if whole.dtype == object else carry.astype(np.int64))
+            doubt = abs(curve) * FLOAT_ERROR
+            vague = np.flatnonzero((doubt > precision) & (abs(curve) < far))
+            for i in vague:
+                straight, bend = self._precise(int(codes[i]))
+                whole[i], fraction = divmod(straight + self._to_fraction(bend), 1)
+                part[i], doubt[i] = fraction, 0.0
+        clipped = (whole < limits.lo) | (whole >= limits.hi)
+        if clipped.any():
+            doubt[(whole < limits.lo - 1) | (whole > limits.hi)] = 0.0
+            whole, part[clipped] = np.minimum(np.maximum(whole, limits.lo), limits.hi), 0.0
+        return Ideal(whole, part, doubt)
+
+    def nearest(self, codes: Integers) -> Integers:
+        """The correctly rounded outputs, with ties to even."""
+        whole, part, doubt = self.ideal(codes)
+        up = part > 0.5
+        close = abs(part - 0.5) <= doubt + _NEAR_TIE
+        if self.shape.curve is None and max(piece.denominator for piece in self.pieces) < 1 << 50:
+            up[close] |= (part[close] == 0.5) & (whole[close] % 2 == 1)
+        else:
+            up[close] = [self._rounds_up(int(c), int(w)) for c, w in zip(codes[close], whole[close], strict=True)]
+        return np.where(up, whole + 1, whole)
+
+    def extremes(self) -> tuple[Fraction, Fraction]:
+        """The function's least and greatest value over the input's range, in output steps, unclipped."""
+        values = [straight + self._to_fraction(bend) for straight, bend in map(self._precise, self.knots)]
+        return min(values), max(values)
+
+    @cached_property
+    def _magnitude(self) -> int:
+        straight = (math.ceil(abs(piece.at(end))) for piece in self.pieces for end in piece.codes)
+        return max(self.output.codes.size, *straight)
+
+    def _straight(self, codes: Integers) -> tuple[Integers, Floats]:
+        whole, part = np.zeros(len(codes), working_type(8 * self._magnitude)), np.zeros(len(codes))
+        for piece in self.pieces:
+            if piece.slope or piece.intercept:
+                inside = (codes >= piece.codes.lo) & (codes <= piece.codes.hi)
+                scale = piece.denominator
+                slope, intercept = int(piece.slope * scale), int(piece.intercept * scale)
+                largest = (abs(slope) + 1) * (piece.codes.magnitude + 1) + abs(intercept) + scale
+                scaled = codes[inside].astype(working_type(largest)) * slope + intercept
+                whole[inside], part[inside] = scaled // scale, scaled % scale / scale
+        return whole, part
+
+    @cached_property
+    def _mpmath(self) -> tuple[Any, Any]:
+        return precise_maths(self.input.width + self._magnitude.bit_length() + _SPARE_BITS)
+
+    def _precise(self, code: int) -> tuple[Fraction, Any]:
+        """The straight part as a fraction, and the curve as an mpmath number."""
+        mp, maths = self._mpmath
+        straight = next(piece.at(code) for piece in self.pieces if code <= piece.codes.hi)
+        bend = self.shape.curve(maths, mp.ldexp(code, -self.input.frac)) if self.shape.curve else 0
+        return straight, mp.ldexp(bend, self.output.frac)
+
+    def _to_fraction(self, bend: Any) -> Fraction:
+        """An exponential can have more digits than memory, so this stops at 2**±1000 or so."""
+        mp, _ = self._mpmath
+        limit = mp.ldexp(1, 1200)
+        return Fraction(int(mp.ldexp(max(min(bend, limit), -limit), 800)), 1 << 800)
+
+    def _rounds_up(self, code: int, whole: int) -> bool:
+        # The curve is compared on its own: added to the straight part, a faint one would vanish.
+        mp, _ = self._mpmath
+        straight, bend = self._precise(code)
+        gap = whole + Fraction(1, 2) - straight
+        needed = mp.mpf(gap.numerator) / gap.denominator
+        return bool(whole % 2 if bend == needed else bend > needed)
+
+
+def _python_integers(values: Floats) -> Integers:
+    return np.array([int(value) for value in values.tolist()], dtype=object)

@@ -1,0 +1,99 @@
+"""The inputs that need real work. Beyond them the function has settled to a constant or a line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from hwneuron.approx.candidate import Branch, Candidate, Region, assemble
+from hwneuron.approx.direct import clipped_parts, constant_branch
+from hwneuron.approx.goal import HALF_STEP, Goal
+from hwneuron.approx.lines import line_branch, roundest
+from hwneuron.circuit import Value
+from hwneuron.fixed import Range
+
+
+@dataclass(frozen=True)
+class Window:
+    goal: Goal
+    codes: Range
+    before: tuple[Branch, ...] = ()
+    after: tuple[Branch, ...] = ()
+
+    def candidate(self, method: str, details: str, logic: Callable[[Value], Value], ignored_bits: int) -> Candidate:
+        """The whole circuit, given the logic for the inputs inside the window."""
+        problem = self.goal.problem
+        if self.before or self.after:
+            lo, hi = problem.input.to_real(self.codes)
+            details += f", from {lo:g} to {hi:g}"
+        branches = [*self.before, Branch(Region(self.codes, ignored_bits), logic), *self.after]
+        return assemble(method, details, branches, problem.input, problem.output)
+
+
+def narrowest(goal: Goal, lines: bool) -> Range:
+    """The smallest window, which has at least one code. With `lines`, a tail may also be a straight line."""
+    lo, hi = goal.problem.input.codes
+    first = lo + _longest(hi - lo, lambda count: _tail(goal, Range(lo, lo + count - 1), lines))
+    last = hi - _longest(hi - first, lambda count: _tail(goal, Range(hi - count + 1, hi), lines))
+    return Range(first, last)
+
+
+def window(goal: Goal, codes: Range, lines: bool) -> Window:
+    """`codes` must cover the narrowest window."""
+    lo, hi = goal.problem.input.codes
+    before = _tail(goal, Range(lo, codes.lo - 1), lines) if codes.lo > lo else ()
+    after = _tail(goal, Range(codes.hi + 1, hi), lines) if codes.hi < hi else ()
+    assert before is not None
+    assert after is not None
+    return Window(goal, codes, before, after)
+
+
+def windows(goal: Goal) -> list[Window]:
+    """The narrowest window, and wider ones whose round edges take less logic to compare with."""
+    found: dict[Range, Window] = {}
+    for lines in (True, False) if goal.tolerance > HALF_STEP else (False,):
+        tight = narrowest(goal, lines)
+        if found and tight.size > 8 * min(codes.size for codes in found):
+            break
+        size = tight.size.bit_length()
+        for zeros in (0, max(size - 6, 0), max(size - 3, 0), size - 1):
+            wider = Range(tight.lo >> zeros << zeros, tight.hi | ((1 << zeros) - 1))
+            codes = wider.overlap(goal.problem.input.codes)
+            found[codes] = window(goal, codes, lines)
+    return list(found.values())
+
+
+def _longest(most: int, serves: Callable[[int], object]) -> int:
+    """By bisection on integers of any size: a tail that can be served stays so when it is shortened."""
+    good, bad = 0, most + 1
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (middle, bad) if serves(middle) else (good, middle)
+    return good
+
+
+def _tail(goal: Goal, codes: Range, lines: bool) -> tuple[Branch, ...] | None:
+    levels = goal.constants(codes)
+    if levels.size > 0:
+        return (constant_branch(codes, _plainest(levels, goal.problem.output.codes)),)
+    problem = goal.problem
+    piece = next((piece for piece in problem.pieces if piece.codes.covers(codes)), None)
+    if not lines or piece is None or piece.slope == 0:
+        return None
+    # Clipping the function and its line alike can only bring them closer.
+    gap = Fraction(float(abs(problem.curve(problem.critical(codes))).max())) * Fraction(1025, 1024)
+    if goal.tolerance - gap < HALF_STEP:
+        return None
+    branches = []
+    for part in clipped_parts(piece._replace(codes=codes), problem.output.codes):
+        if part.slope == 0:
+            branches.append(constant_branch(part.codes, int(part.intercept)))
+        elif branch := line_branch(part, goal.tolerance, problem.output.codes, gap):
+            branches.append(branch)
+        else:
+            return None
+    return tuple(branches)
+
+
+def _plainest(levels: Range, limits: Range) -> int:
+    """A function that has saturated should read as saturated."""
+    return next((end for end in (limits.hi, limits.lo) if end in levels), roundest(levels))

@@ -1,0 +1,20 @@
+"""The circuit graph: what every method builds, and what the emulator and the HDL are views of."""
+
+from hwneuron.circuit.builder import Builder, Value, select
+from hwneuron.circuit.cost import estimate_luts
+from hwneuron.circuit.evaluate import Emulator, evaluate
+from hwneuron.circuit.graph import Circuit, Node
+from hwneuron.circuit.storage import circuit_from_json, circuit_to_json
+
+__all__ = [
+    "Builder",
+    "Circuit",
+    "Emulator",
+    "Node",
+    "Value",
+    "circuit_from_json",
+    "circuit_to_json",
+    "estimate_luts",
+    "evaluate",
+    "select",
+]

@@ -1,0 +1,38 @@
+"""The exact range of a bitwise operation on two ranges."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+
+from hwneuron.fixed import Range
+
+# Whether the bits chosen so far equal those of a range's lower end, and of its upper end.
+_Tight = tuple[bool, bool]
+
+
+def bitwise_range(operation: Callable[[int, int], int], a: Range, b: Range) -> Range:
+    return Range(_extreme(operation, a, b, -1), _extreme(operation, a, b, +1))
+
+
+def _extreme(operation: Callable[[int, int], int], a: Range, b: Range, direction: int) -> int:
+    """Settle the result from its sign bit down, keeping every way of reaching the best bits so far."""
+    sign = max(a.width, b.width)
+    ways = {((True, True), (True, True))}
+    result = 0
+    for position in range(sign, -1, -1):
+        weight = -(1 << position) if position == sign else 1 << position
+        outcomes: dict[int, set[tuple[_Tight, _Tight]]] = {}
+        for tight_a, tight_b in ways:
+            choices = _next_bits(a, tight_a, position, weight), _next_bits(b, tight_b, position, weight)
+            for (bit_a, next_a), (bit_b, next_b) in product(*choices):
+                outcomes.setdefault(operation(bit_a, bit_b) * weight, set()).add((next_a, next_b))
+        best = max(outcomes) if direction > 0 else min(outcomes)
+        result, ways = result + best, outcomes[best]
+    return result
+
+
+def _next_bits(limits: Range, tight: _Tight, position: int, weight: int) -> Iterator[tuple[int, _Tight]]:
+    lowest, highest = ((end >> position & 1) * weight for end in limits)
+    for bit in (0, 1):
+        value = bit * weight
+        if not (tight[0] and value < lowest) and not (tight[1] and value > highest):
+            yield bit, (tight[0] and value == lowest, tight[1] and value == highest)

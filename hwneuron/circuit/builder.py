@@ -1,0 +1,183 @@
+"""Write a circuit as Python expressions."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from hwneuron.circuit import ops
+from hwneuron.circuit.graph import Circuit, Node, derive_node
+from hwneuron.fixed import Range
+
+_UNFED = -1
+_NEUTRAL: dict[type[ops.Op], int] = {ops.Add: 0, ops.Subtract: 0, ops.Or: 0, ops.Xor: 0, ops.Multiply: 1, ops.And: -1}
+
+
+@dataclass(frozen=True)
+class Value:
+    """A node of a circuit under construction. Its arithmetic is exact: widths grow as needed."""
+
+    builder: "Builder"
+    position: int
+
+    @property
+    def range(self) -> Range:
+        return self.builder.nodes[self.position].range
+
+    def named(self, name: str) -> "Value":
+        """Name the wire for what it holds. The first name given stays."""
+        node = self.builder.nodes[self.position]
+        self.builder.nodes[self.position] = replace(node, name=node.name or name)
+        return self
+
+    def __bool__(self) -> bool:
+        raise TypeError("a circuit value is not known while building: use select()")
+
+    def __add__(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Add(), self, other)
+
+    def __sub__(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Subtract(), self, other)
+
+    def __rsub__(self, other: int) -> "Value":
+        return self.builder.apply(ops.Subtract(), other, self)
+
+    def __neg__(self) -> "Value":
+        return 0 - self
+
+    def __mul__(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Multiply(), self, other)
+
+    def __and__(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.And(), self, other)
+
+    def __or__(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Or(), self, other)
+
+    def __xor__(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Xor(), self, other)
+
+    __radd__, __rmul__, __rand__, __ror__, __rxor__ = __add__, __mul__, __and__, __or__, __xor__
+
+    def __lshift__(self, amount: int) -> "Value":
+        """A negative amount shifts the other way."""
+        return self.builder.apply(ops.Shift(operator.index(amount)), self) if amount else self
+
+    def __rshift__(self, amount: int) -> "Value":
+        return self << -amount
+
+    def less(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Less(), self, other)
+
+    def equals(self, other: "Operand") -> "Value":
+        return self.builder.apply(ops.Equal(), self, other)
+
+    def wrap(self, width: int, signed: bool = False, low: int = 0) -> "Value":
+        if low == 0 and Range.of_bits(width, signed).covers(self.range):
+            return self
+        return self.builder.apply(ops.Wrap(operator.index(width), bool(signed), operator.index(low)), self)
+
+    def bit(self, position: int) -> "Value":
+        return self.wrap(1, low=position)
+
+    def is_negative(self) -> "Value":
+        return self.bit(self.range.width - 1) if self.range.signed else self.builder.constant(0)
+
+    def clamp(self, limits: Range) -> "Value":
+        return self if limits.covers(self.range) else self.builder.apply(ops.Clamp(*limits), self)
+
+    def narrow(self, limits: Range) -> "Value":
+        """Record that the value stays within `limits`, which the range rules could not see."""
+        if limits.covers(self.range):
+            return self
+        return self.builder.apply(ops.Narrow(*limits.overlap(self.range)), self)
+
+    def lookup(self, values: Iterable[int]) -> "Value":
+        """The entry of a table at this index."""
+        return self.builder.apply(ops.Table(tuple(map(operator.index, values))), self)
+
+    def delayed(self, initial: int = 0) -> "Value":
+        """This value one clock later."""
+        limits = self.range.hull(Range(initial, initial))
+        return self.builder.apply(ops.Register(*limits, initial), self)
+
+
+Operand = Value | int
+
+
+def select(condition: Value, if_one: Operand, if_zero: Operand) -> Value:
+    return condition.builder.apply(ops.Select(), condition, if_one, if_zero)
+
+
+class Builder:
+    """Collects nodes. Equal nodes are shared, and one that changes nothing is left out."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._known: dict[tuple[ops.Op, tuple[int, ...]], Value] = {}
+
+    def input(self, name: str, limits: Range) -> Value:
+        return self._append(derive_node(ops.Input(*limits), (), self.nodes, name))
+
+    def constant(self, value: int) -> Value:
+        return self.apply(ops.Constant(operator.index(value)))
+
+    def weighted_sum(self, terms: Sequence[Operand], weights: Iterable[int], bias: int = 0) -> Value:
+        if not terms:
+            return self.constant(bias)
+        return self.apply(ops.WeightedSum(tuple(map(operator.index, weights)), operator.index(bias)), *terms)
+
+    def register(self, limits: Range, initial: int = 0) -> Value:
+        """A register that can be read before `feed` gives it its next value, so as to close a loop."""
+        return self._append(derive_node(ops.Register(*limits, initial), (_UNFED,), self.nodes))
+
+    def feed(self, register: Value, value: Value) -> None:
+        node = self.nodes[register.position]
+        ops.require(node.args == (_UNFED,), "only an open register can be fed, and only once")
+        self.nodes[register.position] = replace(node, args=(value.position,))
+
+    def apply(self, op: ops.Op, *operands: Operand) -> Value:
+        values = [v if isinstance(v, Value) else self.constant(v) for v in operands]
+        ops.require(all(v.builder is self for v in values), "an operand belongs to another circuit")
+        args = tuple(v.position for v in values)
+        if (op, args) not in self._known:
+            node = derive_node(op, args, self.nodes)
+            if node.range.size == 1 and not isinstance(op, ops.Constant | ops.Register):
+                return self.constant(node.range.lo)
+            same = _unchanged_operand(op, values)
+            self._known[op, args] = self._append(node) if same is None else same
+        return self._known[op, args]
+
+    def finish(self, **outputs: Value) -> Circuit:
+        """The circuit of the inputs and of all that the outputs depend on."""
+        pending = [value.position for value in outputs.values()]
+        pending += [i for i, node in enumerate(self.nodes) if isinstance(node.op, ops.Input)]
+        live: set[int] = set()
+        while pending:
+            position = pending.pop()
+            ops.require(position != _UNFED, "a register is never fed")
+            if position not in live:
+                live.add(position)
+                pending += self.nodes[position].args
+        moved = {old: new for new, old in enumerate(sorted(live))}
+        nodes = (replace(self.nodes[i], args=tuple(moved[arg] for arg in self.nodes[i].args)) for i in moved)
+        return Circuit(tuple(nodes), {name: moved[value.position] for name, value in outputs.items()})
+
+    def _append(self, node: Node) -> Value:
+        self.nodes.append(node)
+        return Value(self, len(self.nodes) - 1)
+
+
+def _unchanged_operand(op: ops.Op, values: list[Value]) -> Value | None:
+    if isinstance(op, ops.Select):
+        condition, if_one, if_zero = values
+        if (if_one.range, if_zero.range) == ((1, 1), (0, 0)):
+            return condition
+        if condition.range.size == 1 or if_one == if_zero:
+            return if_one if condition.range.lo else if_zero
+    neutral = _NEUTRAL.get(type(op))
+    if neutral is not None:
+        if values[1].range == (neutral, neutral):
+            return values[0]
+        if values[0].range == (neutral, neutral) and not isinstance(op, ops.Subtract):
+            return values[1]
+    return None

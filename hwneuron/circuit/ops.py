@@ -1,0 +1,279 @@
+"""The operations of a circuit. Each has one range rule and one NumPy meaning.
+
+A range rule is exact when the operands vary independently: both ends are reached.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hwneuron.circuit.bitwise import bitwise_range
+from hwneuron.fixed import Integers, Range, integer_array
+from hwneuron.fixed.integers import span_of
+
+MAX_WIDTH = 1 << 14
+
+
+class CircuitError(ValueError):
+    """A graph breaks a rule."""
+
+
+def require(holds: bool, rule: str) -> None:
+    if not holds:
+        raise CircuitError(rule)
+
+
+@dataclass(frozen=True)
+class Op:
+    kind: ClassVar[str]
+    operands: ClassVar[int] = 2
+
+    @property
+    def arity(self) -> int:
+        return self.operands
+
+    def bounds(self, *args: Range) -> Range:
+        raise NotImplementedError
+
+    def apply(self, *args: Integers) -> Integers:
+        raise NotImplementedError
+
+    def headroom(self, *args: Range) -> int:
+        """The largest magnitude that `apply` meets, other than in its operands and its result."""
+        return 0
+
+
+@dataclass(frozen=True)
+class _Declared(Op):
+    """An operation whose range is stated, since no earlier node can give it."""
+
+    lo: int
+    hi: int
+
+    def bounds(self, *args: Range) -> Range:
+        require(self.lo <= self.hi, f"the range {self.lo} to {self.hi} is empty")
+        return Range(self.lo, self.hi)
+
+
+@dataclass(frozen=True)
+class Input(_Declared):
+    kind, operands = "input", 0
+
+
+@dataclass(frozen=True)
+class Register(_Declared):
+    """Its operand one clock later; `initial` after reset. The operand may come later in the graph."""
+
+    kind, operands = "register", 1
+    initial: int
+
+
+@dataclass(frozen=True)
+class Narrow(_Declared):
+    """Its operand, which a pass has shown to stay in a smaller range. The emulator checks the claim."""
+
+    kind, operands = "narrow", 1
+
+    def apply(self, *args: Integers) -> Integers:
+        seen = span_of(args[0])
+        require(Range(self.lo, self.hi).covers(seen), f"{seen} leaves {self}")
+        return args[0]
+
+
+@dataclass(frozen=True)
+class Constant(Op):
+    kind, operands = "constant", 0
+    value: int
+
+    def bounds(self, *args: Range) -> Range:
+        return Range(self.value, self.value)
+
+    def apply(self, *args: Integers) -> Integers:
+        return integer_array([self.value])
+
+
+class _Binary(Op):
+    function: ClassVar[Callable[..., Any]]
+
+    def apply(self, *args: Integers) -> Integers:
+        return np.asarray(type(self).function(*args))
+
+
+class _Arithmetic(_Binary):
+    def bounds(self, *args: Range) -> Range:
+        corners = [type(self).function(a, b) for a in args[0] for b in args[1]]
+        return Range(min(corners), max(corners))
+
+
+class Add(_Arithmetic):
+    kind, function = "add", operator.add
+
+
+class Subtract(_Arithmetic):
+    kind, function = "subtract", operator.sub
+
+
+class Multiply(_Arithmetic):
+    kind, function = "multiply", operator.mul
+
+
+class Bitwise(_Binary):
+    def bounds(self, *args: Range) -> Range:
+        return bitwise_range(type(self).function, *args)
+
+
+class And(Bitwise):
+    kind, function = "and", operator.and_
+
+
+class Or(Bitwise):
+    kind, function = "or", operator.or_
+
+
+class Xor(Bitwise):
+    kind, function = "xor", operator.xor
+
+
+class Less(_Binary):
+    kind, function = "less", operator.lt
+
+    def bounds(self, *args: Range) -> Range:
+        a, b = args
+        return Range(int(a.hi < b.lo), int(a.lo < b.hi))
+
+
+class Equal(_Binary):
+    kind, function = "equal", operator.eq
+
+    def bounds(self, *args: Range) -> Range:
+        a, b = args
+        return Range(int(a.hull(b).size == 1), int(a.overlap(b).size > 0))
+
+
+@dataclass(frozen=True)
+class Shift(Op):
+    """Times 2**amount, rounded down."""
+
+    kind, operands = "shift", 1
+    amount: int
+
+    def bounds(self, *args: Range) -> Range:
+        require(abs(self.amount) <= MAX_WIDTH, f"a shift by {self.amount} is too long")
+        return Range(*map(self.apply, args[0]))
+
+    def apply(self, *args: Any) -> Any:
+        return args[0] << self.amount if self.amount >= 0 else args[0] >> -self.amount
+
+
+@dataclass(frozen=True)
+class Wrap(Op):
+    """`width` bits of the operand, from bit `low` up. The only operation that can overflow."""
+
+    kind, operands = "wrap", 1
+    width: int
+    signed: bool
+    low: int
+
+    def bounds(self, *args: Range) -> Range:
+        require(self.width > 0 and 0 <= self.low <= MAX_WIDTH - self.width, f"{self} selects no bits")
+        lo, hi = map(self.apply, args[0])
+        unbroken = hi - lo == (args[0].hi >> self.low) - (args[0].lo >> self.low)
+        return Range(lo, hi) if unbroken else Range.of_bits(self.width, self.signed)
+
+    def apply(self, *args: Any) -> Any:
+        bits = (args[0] >> self.low) & ((1 << self.width) - 1)
+        sign = 1 << (self.width - 1)
+        return (bits ^ sign) - sign if self.signed else bits
+
+    def headroom(self, *args: Range) -> int:
+        return 1 << self.width
+
+
+@dataclass(frozen=True)
+class Clamp(Op):
+    kind, operands = "clamp", 1
+    lo: int
+    hi: int
+
+    def bounds(self, *args: Range) -> Range:
+        require(self.lo <= self.hi, f"{self} allows no value")
+        return Range(*(min(max(end, self.lo), self.hi) for end in args[0]))
+
+    def apply(self, *args: Integers) -> Integers:
+        return np.asarray(np.minimum(np.maximum(args[0], self.lo), self.hi))
+
+    def headroom(self, *args: Range) -> int:
+        return max(-self.lo, self.hi)
+
+
+class Select(Op):
+    """The second operand where the first is 1, and the third where it is 0."""
+
+    kind, operands = "select", 3
+
+    def bounds(self, *args: Range) -> Range:
+        condition, if_one, if_zero = args
+        require(Range(0, 1).covers(condition), f"a condition is 0 or 1, not {condition}")
+        return if_one.hull(if_zero) if condition.size == 2 else if_one if condition.lo else if_zero
+
+    def apply(self, *args: Integers) -> Integers:
+        return np.where(args[0] != 0, args[1], args[2])
+
+
+@dataclass(frozen=True)
+class Table(Op):
+    kind, operands = "table", 1
+    values: tuple[int, ...]
+
+    @cached_property
+    def array(self) -> Integers:
+        return integer_array(self.values)
+
+    def bounds(self, *args: Range) -> Range:
+        (index,) = args
+        entries = len(self.values)
+        require(Range(0, entries - 1).covers(index), f"{index} reads outside a table of {entries} entries")
+        reachable = self.values[index.lo : index.hi + 1]
+        return Range(min(reachable), max(reachable))
+
+    def apply(self, *args: Integers) -> Integers:
+        return self.array.take(args[0].astype(np.intp, copy=False))
+
+
+@dataclass(frozen=True)
+class WeightedSum(Op):
+    """The bias plus each operand times its constant weight."""
+
+    kind = "weighted_sum"
+    weights: tuple[int, ...]
+    bias: int
+
+    @property
+    def arity(self) -> int:
+        return len(self.weights)
+
+    def bounds(self, *args: Range) -> Range:
+        require(bool(args), "a weighted sum needs an operand")
+        ends = [(weight * arg.lo, weight * arg.hi) for weight, arg in zip(self.weights, args, strict=True)]
+        return Range(self.bias + sum(map(min, ends)), self.bias + sum(map(max, ends)))
+
+    def apply(self, *args: Integers) -> Integers:
+        return np.asarray(sum(weight * arg for weight, arg in zip(self.weights, args, strict=True)) + self.bias)
+
+    def headroom(self, *args: Range) -> int:
+        terms = zip(self.weights, args, strict=True)
+        return abs(self.bias) + sum(abs(weight) * max(arg.magnitude, 1) for weight, arg in terms)
+
+
+OPS: dict[str, type[Op]] = {
+    op.kind: op
+    for op in (
+        *(Input, Constant, Register, Narrow),
+        *(Add, Subtract, Multiply, WeightedSum, Shift),
+        *(And, Or, Xor, Wrap, Less, Equal, Select, Clamp, Table),
+    )
+}

@@ -1,0 +1,5 @@
+"""The command line: a thin layer over the Python API."""
+
+from hwneuron.cli.shell import main
+
+__all__ = ["main"]

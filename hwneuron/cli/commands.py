@@ -1,0 +1,170 @@
+"""The commands and their options. Each imports what it needs when it runs, so that --help is instant."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import hwneuron as hw
+from hwneuron.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A design folder.")]
+Simulator = Annotated[str, Option("--sim", metavar="NAME", help="builtin, icarus, verilator or myhdl.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hwneuron {version('hwneuron')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hwneuron(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """From a neuron's maths to verified FPGA RTL.
+
+    Try: hwneuron build sigmoid --in s12f8 --out u12f12
+    """
+
+
+@app.command()
+def build(
+    source: Annotated[str, Argument(metavar="SOURCE", help="An activation; see `hwneuron list`.")],
+    folder: Annotated[Path | None, Option("-o", metavar="DIR", help="The design folder.  [default: rtl/NAME]")] = None,
+    input_format: Annotated[
+        str | None,
+        Option("--in", metavar="FMT", help="Input format: s12f8 is signed, 12 bits, 8 fractional."),
+    ] = None,
+    output_format: Annotated[str | None, Option("--out", metavar="FMT", help="Output format, such as u12f12.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A parameter, such as rho=0.5. Repeatable."),
+    ] = None,
+    method: Annotated[str, Option(metavar="M", help="auto, direct, table, pwl or plan.")] = "auto",
+    max_error: Annotated[
+        float | None, Option(metavar="E", help="Absolute error allowed.  [default: under one output step]")
+    ] = None,
+    clip: Annotated[bool, Option("--clip", help="Saturate where the function leaves the output's range.")] = False,
+    name: Annotated[str | None, Option(metavar="TOP", help="The module's name.")] = None,
+    sim: Simulator = "builtin",
+    as_json: Json = False,
+) -> None:
+    """Generate RTL, co-simulate it, and report its error."""
+    from hwneuron.building import module_name
+    from hwneuron.design.design import PLOT
+    from hwneuron.design.folder import check_destination
+
+    folder = folder or Path("rtl", module_name(source, name))
+    check_destination(folder)
+    design = hw.build(
+        source,
+        input_format,
+        output_format,
+        parameters=_parameters(settings or []),
+        method=method,
+        max_error=max_error,
+        clip=clip,
+        name=name,
+        sim=sim,
+    )
+    design.save(folder)
+    written = ", ".join(str(folder / file) for file in (*design.sources, PLOT))
+    _show(
+        as_json,
+        {"folder": str(folder), **design.summary()},
+        f"{design}\n  {'wrote':<12} {written} and a testbench",
+    )
+
+
+@app.command()
+def verify(
+    folder: Folder,
+    sim: Simulator = "builtin",
+    vectors: Annotated[
+        int | None, Option(metavar="N", help="Try at most N inputs.  [default: all, if the simulator can]")
+    ] = None,
+    vcd: Annotated[Path | None, Option(metavar="FILE", help="Write the waveforms here.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Co-simulate the HDL files as they are on disk."""
+    from hwneuron.report import verdict
+
+    record = asdict(hw.verify(folder, sim, vectors=vectors, vcd=vcd))
+    _show(as_json, record, f"{verdict(record)}.")
+
+
+@app.command()
+def run(
+    folder: Folder,
+    source: Annotated[Path, Argument(metavar="INPUT", help="CSV or .npy, one row a sample.")],
+    target: Annotated[Path | None, Option("-o", metavar="OUTPUT", help="CSV or .npy.  [default: print CSV]")] = None,
+    codes: Annotated[bool, Option("--codes", help="Read and write raw integer codes.")] = False,
+    rounding: Annotated[
+        str, Option(metavar="MODE", help="For inputs: ties_even, ties_away, ties_pos, floor or to_zero.")
+    ] = "ties_even",
+    overflow: Annotated[str, Option(metavar="MODE", help="For inputs: saturate or wrap.")] = "saturate",
+    as_json: Json = False,
+) -> None:
+    """Emulate a design, bit for bit."""
+    from hwneuron.data import csv_lines, write_rows
+    from hwneuron.design.batch import run_file
+
+    if target and target.exists() and source.exists() and target.samefile(source):
+        raise InputError(f"{target} is the input file. Write the outputs to another.")
+    design = hw.load(folder)
+    rows, clipped = run_file(design, source, codes, hw.Rounding(rounding), hw.Overflow(overflow))
+    names = [field.name for field in design.interface.outputs]
+    if clipped:
+        fate = "wrapped" if overflow == hw.Overflow.WRAP else "saturated"
+        print(f"{clipped:,} of {len(rows.values):,} inputs lie outside {design.input}: {fate}.", file=sys.stderr)
+    result: dict[str, Any] = {"rows": len(rows.values), "clipped": clipped}
+    if target:
+        write_rows(target, rows, names)
+        _show(as_json, result | {"file": str(target)}, f"Wrote {len(rows.values):,} rows to {target}.")
+    elif as_json:
+        _show(as_json, result | {"outputs": rows.values.reshape(-1, len(names)).tolist()}, "")
+    else:
+        sys.stdout.writelines(csv_lines(rows, names))
+
+
+@app.command("list")
+def list_all(as_json: Json = False) -> None:
+    """List the activations, methods and simulators."""
+    catalogue, lines = hw.catalogue(), []
+    for kind, entries in catalogue.items():
+        lines += ["", f"{kind.capitalize()}:"]
+        for entry in entries:
+            defaults = " ".join(f"{name}={value:g}" for name, value in entry.get("parameters", {}).items())
+            text = entry.get("definition") or entry["description"]
+            lines.append(f"  {entry['name']:<18}{text:<56}{defaults}".rstrip())
+    _show(as_json, catalogue, "\n".join(lines[1:]))
+
+
+def _parameters(settings: list[str]) -> dict[str, str]:
+    parameters = {}
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, such as rho=0.5, not {setting!r}.")
+        parameters[name.strip().lower()] = value
+    return parameters
+
+
+def _show(as_json: bool, data: dict[str, Any], text: str) -> None:
+    # A value too wide for a float is a Decimal, and goes out as a string with every digit.
+    print(json.dumps({"ok": True, **data}, default=str) if as_json else text)

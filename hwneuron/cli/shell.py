@@ -1,0 +1,36 @@
+"""Running a command: exit statuses, and errors as text or JSON."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from hwneuron.cli.commands import app
+from hwneuron.errors import HwneuronError
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    logging.basicConfig(format="%(message)s")
+    details: dict[str, object] = {}
+    try:
+        status = app(arguments or ["--help"], prog_name="hwneuron", standalone_mode=False)
+        sys.stdout.flush()
+        sys.exit(status or 0)
+    except HwneuronError as error:
+        message, status, details = str(error), error.exit_status, vars(error)
+    except typer.TyperException as error:
+        message, status = f"{error.format_message()} See `hwneuron --help`.", 2
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(0)
+    except OSError as error:
+        message, status = f"{error.strerror}{f': {error.filename}' if error.filename else ''}.", 2
+    print(f"error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print(json.dumps({"ok": False, "message": message, "exit_status": status, **details}))
+    sys.exit(status)

@@ -1,0 +1,80 @@
+"""Reading and writing rows of numbers, by the file's suffix."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwneuron.data.text import read_text
+from hwneuron.errors import InputError
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Rows:
+    values: NDArray[Any]  # one row a sample; flat if that is how a one-column .npy came
+    has_header: bool
+
+
+def read_rows(path: Path, names: Sequence[str], exact: bool = False) -> Rows:
+    """The columns with these names, or all of them if the count matches. `exact` keeps every decimal digit."""
+    try:
+        if _is_npy(path):
+            return Rows(_read_npy(path, len(names)), has_header=False)
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            return Rows(*read_text(file, names, exact))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .npy.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def write_rows(path: Path, rows: Rows, names: Sequence[str]) -> None:
+    if not _is_npy(path):
+        with path.open("w", encoding="utf-8") as text:
+            text.writelines(csv_lines(rows, names))
+    elif rows.values.dtype == object:
+        raise InputError(f"{path} cannot hold values this wide without losing bits. Write a CSV file.")
+    else:
+        with path.open("wb") as binary:
+            np.save(binary, rows.values)
+
+
+def csv_lines(rows: Rows, names: Sequence[str]) -> Iterator[str]:
+    """The text of a CSV file, many lines at a time."""
+    if rows.has_header:
+        yield ",".join(names) + "\n"
+    table = rows.values.reshape(-1, len(names))
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        columns = (map(str, column) for column in table[start : start + _ROWS_AT_ONCE].T.tolist())
+        yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+
+
+def _is_npy(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
+def _read_npy(path: Path, columns: int) -> NDArray[Any]:
+    try:
+        # Mapping the file checks its size against its header before any memory is taken.
+        values: NDArray[Any] = np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except Exception as error:  # NumPy's header parser lets several kinds of error through
+        if isinstance(error, OSError):
+            raise
+        raise InputError(f"this is not a whole .npy file of numbers ({error}).") from None
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"its values are {values.dtype}, and real numbers are needed.")
+    if values.shape[1:] != (columns,) and (values.ndim, columns) != (1, 1):
+        raise InputError(f"its shape is {values.shape}, but one row a sample is (N, {columns}).")
+    if values.size == 0:
+        raise InputError("it has no rows.")
+    if np.isnan(values).any():
+        raise InputError(f"row {np.argwhere(np.isnan(values))[0, 0] + 1} is NaN. Remove or replace it.")
+    return values

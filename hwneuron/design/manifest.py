@@ -1,0 +1,97 @@
+"""The schema of manifest.json."""
+
+import json
+import re
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from hwneuron.approx import Accuracy
+from hwneuron.design.verification import Verification
+from hwneuron.errors import InputError
+from hwneuron.fixed import Format
+from hwneuron.hdl import Field, Interface
+from hwneuron.hdl.names import is_valid_name
+
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 1
+
+
+class Port(msgspec.Struct):
+    name: str
+    port: str
+    lsb: Literal[0]
+    format: str
+
+    @staticmethod
+    def of(field: Field) -> "Port":
+        return Port(field.name, field.name, 0, str(field.format))
+
+
+class Source(msgspec.Struct):
+    kind: Literal["activation"]
+    name: str
+    parameters: dict[str, float]
+
+
+class Manifest(msgspec.Struct):
+    format_version: int
+    top: str
+    verilog: list[str]
+    interface: Literal["wires"]
+    clock: str | None
+    reset: str | None
+    latency: int
+    interval: int
+    inputs: list[Port]
+    outputs: list[Port]
+    source: Source
+    command: str
+    method: str
+    details: str
+    error_steps: Accuracy
+    verifications: list[Verification]
+    files: dict[str, str]  # the SHA-256 of every other file that hwneuron wrote here
+
+    def __post_init__(self) -> None:
+        if len(self.inputs) != 1 or len(self.outputs) != 1 or not self.verilog:
+            raise ValueError("an activation has one input, one output and its Verilog")
+        # These names reach tool scripts and file operations, so they must be plain.
+        for name in (self.top, *self.module_interface().ports):
+            if not is_valid_name(name):
+                raise ValueError(f"{name!r} is not a valid HDL name")
+        for name in (*self.verilog, *self.files):
+            if not re.fullmatch(r"\w+\.\w+", name, re.ASCII):
+                raise ValueError(f"{name!r} is not a plain file name")
+
+    def module_interface(self) -> Interface:
+        inputs, outputs = (
+            tuple(Field(port.port, Format.parse(port.format)) for port in ports)
+            for ports in (self.inputs, self.outputs)
+        )
+        return Interface(self.top, inputs, outputs, self.clock, self.reset, self.latency)
+
+    def to_json(self) -> str:
+        return json.dumps(msgspec.to_builtins(self), indent=2) + "\n"
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a design folder: {problem}. Make one with `hwneuron build`.")
+    text = path.read_bytes()
+    try:
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version == FORMAT_VERSION:
+            return msgspec.json.decode(text, type=Manifest)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not hwneuron's: {error}.") from None
+    raise InputError(
+        f"{path} has format version {version}, and this hwneuron reads version {FORMAT_VERSION}. Upgrade hwneuron."
+    )

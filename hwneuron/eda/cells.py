@@ -1,0 +1,107 @@
+"""What Yosys's word-level cells compute, on arrays of bit patterns.
+
+This shares no arithmetic with the emulator, so that a fault in one cannot hide in the other. A word
+is unsigned here: uint64 up to 64 bits, and Python integers beyond.
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words = NDArray[Any]
+Parameters = Mapping[str, int]
+
+_MODULAR: dict[str, Callable[..., Any]] = {
+    "$add": operator.add,
+    "$sub": operator.sub,
+    "$mul": operator.mul,
+    "$and": operator.and_,
+    "$or": operator.or_,
+    "$xor": operator.xor,
+    "$xnor": lambda a, b: ~(a ^ b),
+    "$not": operator.invert,
+    "$neg": lambda a: ~a + 1,
+    "$pos": lambda a: a,
+}
+_COMPARISONS = {
+    "$lt": operator.lt,
+    "$le": operator.le,
+    "$gt": operator.gt,
+    "$ge": operator.ge,
+    "$eq": operator.eq,
+    "$ne": operator.ne,
+}
+_TRUTHS: dict[str, Callable[..., Any]] = {
+    "$reduce_or": lambda a: a,
+    "$reduce_bool": lambda a: a,
+    "$logic_not": operator.invert,
+    "$logic_and": operator.and_,
+    "$logic_or": operator.or_,
+}
+_SHIFTS = ("$shl", "$sshl", "$shr", "$sshr")
+COMBINATIONAL = frozenset((*_MODULAR, *_COMPARISONS, *_TRUTHS, *_SHIFTS, "$reduce_and", "$mux", "$pmux"))
+
+
+def ones(width: int) -> int:
+    return (1 << width) - 1
+
+
+def storage(width: int) -> type[Any]:
+    return np.uint64 if width <= 64 else object
+
+
+def resize(words: Words, width: int, signed: bool, new_width: int) -> Words:
+    if new_width < width:
+        return (words & ones(new_width)).astype(storage(new_width), copy=False)
+    words = words.astype(storage(new_width), copy=False)
+    if signed and new_width > width > 0:
+        return words | (words >> (width - 1)) * (ones(new_width) ^ ones(width))
+    return words
+
+
+def compute(kind: str, parameters: Parameters, ports: Mapping[str, Words]) -> Words:
+    """The word on the cell's output."""
+    if kind in ("$mux", "$pmux"):
+        return _multiplex(parameters["WIDTH"], parameters.get("S_WIDTH", 1), ports)
+    names = sorted(ports)
+    widths = [parameters[f"{name}_WIDTH"] for name in names]
+    width = parameters["Y_WIDTH"]
+
+    def operands(size: int) -> list[Words]:
+        signed = all(parameters[f"{name}_SIGNED"] for name in names)
+        return [resize(ports[name], own, signed, size) for name, own in zip(names, widths, strict=True)]
+
+    if kind in _MODULAR:
+        result = _MODULAR[kind](*operands(width)) & ones(width)
+    elif kind in _COMPARISONS:
+        # Flipping the sign bits orders signed words as unsigned ones.
+        flip = (parameters["A_SIGNED"] & parameters["B_SIGNED"]) << (max(widths) - 1)
+        result = _COMPARISONS[kind](*(words ^ flip for words in operands(max(widths))))
+    elif kind in _TRUTHS:
+        result = _TRUTHS[kind](*(ports[name] != 0 for name in names))
+    elif kind == "$reduce_and":
+        result = ports["A"] == ones(widths[0])
+    else:
+        result = _shift(kind, ports["A"], widths[0], bool(parameters["A_SIGNED"]), ports["B"], width)
+    return np.asarray(result).astype(np.uint64 if result.dtype == bool else result.dtype).astype(storage(width))
+
+
+def _multiplex(width: int, ways: int, ports: Mapping[str, Words]) -> Words:
+    result = ports["A"]
+    for way in range(ways):
+        choice = resize(ports["B"] >> (way * width), (ways - way) * width, False, width)
+        result = np.where((ports["S"] >> way) & 1 == 1, choice, result)
+    return result
+
+
+def _shift(kind: str, words: Words, own: int, signed: bool, amount: Words, width: int) -> Words:
+    size = max(own, width)
+    words = resize(words, own, signed, size)
+    amount = np.minimum(amount, size).astype(storage(size))
+    if kind in ("$shl", "$sshl"):
+        return resize((words << amount) & ones(size), size, False, width)
+    fill = (words >> (size - 1)) * ones(size) if signed and kind == "$sshr" else 0
+    return resize(((words ^ fill) >> amount) ^ fill, size, False, width)

@@ -1,0 +1,47 @@
+"""Co-simulation: the same vectors through a simulator, against what the emulator expects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hwneuron.eda.external import run_icarus, run_verilator
+from hwneuron.eda.internal import run_builtin, run_myhdl
+from hwneuron.eda.module import Module
+from hwneuron.errors import VerificationError, unknown_name
+from hwneuron.hdl import Vectors
+
+
+@dataclass(frozen=True)
+class Simulator:
+    name: str
+    description: str
+    run: Callable[[Module, Vectors, Path | None], None]
+    # An input of up to this many bits is tried on every value; a wider one on `samples` of them.
+    exhaustive_bits: int
+    samples: int
+    reads_verilog: bool = True
+
+
+SIMULATORS = {
+    simulator.name: simulator
+    for simulator in (
+        Simulator("builtin", "Yosys reads the Verilog and NumPy runs it", run_builtin, 24, 1 << 19),
+        Simulator("icarus", "Icarus Verilog runs the testbench", run_icarus, 18, 1 << 16),
+        Simulator("verilator", "Verilator runs the testbench", run_verilator, 22, 1 << 19),
+        Simulator("myhdl", "MyHDL runs the blocks behind the Verilog", run_myhdl, 12, 1 << 12, False),
+    )
+}
+
+
+def simulator(name: str) -> Simulator:
+    key = str(name).lower()
+    if key not in SIMULATORS:
+        raise unknown_name("simulator", name, SIMULATORS)
+    return SIMULATORS[key]
+
+
+def cosimulate(name: str, module: Module, vectors: Vectors, vcd: Path | None = None) -> None:
+    """Returns only if every output bit matched on every vector."""
+    if vectors.count == 0:
+        raise VerificationError("there are no vectors, so nothing would be checked.")
+    simulator(name).run(module, vectors, vcd)

@@ -1,0 +1,63 @@
+"""Icarus Verilog and Verilator, which run the self-checking testbench."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from hwneuron.eda.mismatch import MismatchError
+from hwneuron.eda.module import Module
+from hwneuron.eda.programs import last_lines, require_program, run, scratch
+from hwneuron.errors import ToolError, VerificationError
+from hwneuron.hdl import Vectors
+from hwneuron.hdl.testbench import testbench_files, testbench_name, vectors_file
+from hwneuron.hdl.vectors import code_of
+
+
+def run_icarus(module: Module, vectors: Vectors, vcd: Path | None) -> None:
+    for program in ("iverilog", "vvp"):
+        require_program(program, "iverilog")
+    compiler = ["iverilog", "-g2001", "-o", "sim", "-s", testbench_name(module.interface)]
+    _run_testbench("icarus", compiler, ["vvp", "-n", "sim"], module, vectors, vcd)
+
+
+def run_verilator(module: Module, vectors: Vectors, vcd: Path | None) -> None:
+    require_program("verilator", "verilator g++ make")
+    version = run(["verilator", "--version"], Path()).stdout.strip()
+    if re.match(r"Verilator [0-4]\.", version):
+        raise ToolError(f"{version} cannot run a Verilog testbench: install Verilator 5 or later.")
+    compiler = ["verilator", "--binary", "-j", "0", "-Wno-fatal", "--Mdir", "build", "-o", "sim"]
+    # Compiling takes longer than running, so the C++ is not optimised.
+    compiler += ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", *(["--trace"] if vcd else [])]
+    compiler += ["--top-module", testbench_name(module.interface)]
+    _run_testbench("verilator", compiler, ["build/sim"], module, vectors, vcd)
+
+
+def _run_testbench(
+    name: str,
+    compiler: Sequence[str],
+    runner: Sequence[str],
+    module: Module,
+    vectors: Vectors,
+    vcd: Path | None,
+) -> None:
+    interface = module.interface
+    files = {**module.verilog, **testbench_files(interface, vectors.count)}
+    with scratch(files) as folder:
+        with (folder / vectors_file(interface)).open("w", encoding="ascii") as file:
+            file.writelines(vectors.text(interface))
+        built = run([*compiler, *files], folder)
+        if built.returncode:
+            raise VerificationError(f"{name} cannot compile the Verilog:\n{last_lines(built)}")
+        result = run([*runner, *(["+vcd"] if vcd else [])], folder)
+        waves = folder / f"{interface.top}.vcd"
+        if vcd and waves.exists():
+            shutil.copyfile(waves, vcd)
+
+    if failure := re.search(r"^FAIL: vector (\d+), (\w+) is 'h(\w+)", result.stdout, re.MULTILINE):
+        output = next(field for field in interface.outputs if field.name == failure[2])
+        unknown = re.search("[xzXZ]", failure[3])
+        actual = f"'h{failure[3]}" if unknown else code_of(failure[3], output)
+        raise MismatchError(name, interface, vectors, int(failure[1]), output, actual)
+    if result.returncode or f"PASS: {vectors.count} vectors" not in result.stdout.splitlines():
+        raise VerificationError(f"{name} did not finish the testbench:\n{last_lines(result)}")

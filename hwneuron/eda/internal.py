@@ -1,0 +1,74 @@
+"""The simulators that need nothing beyond pip."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hwneuron.eda import cells
+from hwneuron.eda.mismatch import compare
+from hwneuron.eda.module import Module
+from hwneuron.eda.netlist import Netlist, read_verilog
+from hwneuron.eda.waves import write_vcd
+from hwneuron.errors import VerificationError
+from hwneuron.fixed import Format, Integers
+from hwneuron.hdl import Interface, Vectors
+
+_BLOCK = 1 << 14
+
+
+def run_builtin(module: Module, vectors: Vectors, vcd: Path | None) -> None:
+    interface = module.interface
+    netlist = Netlist(read_verilog(module.verilog, interface.top), interface.clock)
+    _check_ports(netlist, interface)
+    widths = netlist.named_wires() if vcd else {}
+    widths |= {field.name: field.format.width for field in interface.outputs}
+    probes = {name: netlist.probe(name) for name in widths}
+    seen = {name: np.empty(vectors.count, cells.storage(width)) for name, width in widths.items()}
+
+    low = {name: np.zeros(1, np.uint64) for name in interface.controls}
+    if interface.reset:
+        idle = {field.name: np.zeros(1, cells.storage(field.format.width)) for field in interface.inputs}
+        netlist.run(idle | low | {interface.reset: np.ones(1, np.uint64)}, 1)
+    block = 1 if netlist.has_feedback else _BLOCK
+    for start in range(0, vectors.count, block):
+        part = slice(start, min(start + block, vectors.count))
+        applied = {f.name: _words(vectors.codes[f.name][part], f.format) for f in interface.inputs}
+        words = netlist.run(applied | low, part.stop - start)
+        for name, probe in probes.items():
+            seen[name][part] = probe(words)
+
+    if vcd:
+        write_vcd(vcd, interface.top, widths, seen)
+    compare("builtin", interface, vectors, {f.name: _codes(seen[f.name], f.format) for f in interface.outputs})
+
+
+def run_myhdl(module: Module, vectors: Vectors, vcd: Path | None) -> None:
+    from hwneuron.hdl.simulate import simulate
+
+    interface = module.interface
+    actual = simulate(module.circuit, interface, vectors)
+    if vcd:
+        widths = {field.name: field.format.width for field in interface.fields}
+        write_vcd(vcd, interface.top, widths, {**vectors.codes, **actual})
+    compare("myhdl", interface, vectors, actual)
+
+
+def _check_ports(netlist: Netlist, interface: Interface) -> None:
+    expected = dict.fromkeys(interface.controls, ("input", 1))
+    expected |= {field.name: ("input", field.format.width) for field in interface.inputs}
+    expected |= {field.name: ("output", field.format.width) for field in interface.outputs}
+    if netlist.ports != expected:
+        raise VerificationError(f"the module's ports are {netlist.ports}, but the design's are {expected}.")
+
+
+def _words(codes: Integers, number: Format) -> cells.Words:
+    if codes.dtype == object or number.width > 64:
+        return (codes.astype(object) & cells.ones(number.width)).astype(cells.storage(number.width))
+    return codes.astype(np.uint64) & np.uint64(cells.ones(number.width))
+
+
+def _codes(words: cells.Words, number: Format) -> Integers:
+    if number.width < 64:
+        return cells.resize(words, number.width, number.signed, 64).view(np.int64)
+    wide = words.astype(object)
+    return wide - (wide >> (number.width - 1) << number.width) if number.signed else wide

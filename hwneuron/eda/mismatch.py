@@ -1,0 +1,41 @@
+"""The report of a vector on which the hardware and the emulator differ."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hwneuron.errors import VerificationError
+from hwneuron.fixed import Integers
+from hwneuron.hdl import Field, Interface, Vectors
+
+
+class MismatchError(VerificationError):
+    """`actual` is a code, or the simulator's own text if some bits were unknown."""
+
+    def __init__(
+        self, source: str, interface: Interface, vectors: Vectors, row: int, output: Field, actual: int | str
+    ) -> None:
+        self.vector = row
+        self.inputs = {field.name: int(vectors.codes[field.name][row]) for field in interface.inputs}
+        self.output = output.name
+        self.expected = int(vectors.codes[output.name][row])
+        self.actual = actual
+        applied = ", ".join(f"{f.name} = {_shown(self.inputs[f.name], f)}" for f in interface.inputs)
+        super().__init__(
+            f"mismatch in {source} at input {applied or 'none'}, vector {row}: "
+            f"expected {output.name} = {_shown(self.expected, output)}, actual {_shown(actual, output)}."
+        )
+
+
+def compare(source: str, interface: Interface, vectors: Vectors, actual: Mapping[str, Integers]) -> None:
+    """Raise for the first vector on which an output is not the expected one."""
+    wrong = [actual[field.name] != vectors.codes[field.name] for field in interface.outputs]
+    firsts = [(int(np.argmax(rows)), column) for column, rows in enumerate(wrong) if rows.any()]
+    if firsts:
+        row, column = min(firsts)
+        field = interface.outputs[column]
+        raise MismatchError(source, interface, vectors, row, field, int(actual[field.name][row]))
+
+
+def _shown(code: int | str, field: Field) -> str:
+    return code if isinstance(code, str) else f"{field.format.to_decimal(code):f} (code {code})"

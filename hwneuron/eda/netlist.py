@@ -1,0 +1,161 @@
+"""The builtin simulator: Yosys reads the Verilog into word-level cells, and NumPy runs them."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from hwneuron.eda import cells
+from hwneuron.eda.cells import Words
+from hwneuron.eda.programs import last_lines, scratch
+from hwneuron.eda.yosys import run_yosys
+from hwneuron.errors import VerificationError
+
+Bits = list[int | str]
+# Reads a bundle of bits out of the words that their drivers hold.
+Reader = Callable[[Mapping[str, Words]], Words]
+
+
+@dataclass(frozen=True)
+class _Cell:
+    kind: str
+    parameters: dict[str, int]
+    inputs: dict[str, Reader]
+    width: int
+    contents: Words | None
+
+
+def read_verilog(files: Mapping[str, str], top: str) -> dict[str, Any]:
+    """The flattened module in Yosys's JSON form."""
+    script = (
+        f"read_verilog -noopt {' '.join(files)}; hierarchy -check -top {top}; "
+        "setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; "
+        "proc -noopt; flatten -noscopeinfo; opt_clean; memory_collect; check -assert; write_json netlist.json"
+    )
+    with scratch(files) as folder:
+        result = run_yosys(script, folder)
+        if result.returncode:
+            raise VerificationError(f"Yosys rejects the Verilog:\n{last_lines(result)}")
+        module: dict[str, Any] = json.loads((folder / "netlist.json").read_bytes())["modules"][top]
+    return module
+
+
+class Netlist:
+    """A module that runs blocks of clocks. Flip-flops start at all ones, so a missing reset shows."""
+
+    def __init__(self, module: Mapping[str, Any], clock: str | None) -> None:
+        self.ports = {name: (port["direction"], len(port["bits"])) for name, port in module["ports"].items()}
+        self._drivers: dict[int | str, tuple[str, int]] = {}
+        driven = {name: p["bits"] for name, p in module["ports"].items() if p["direction"] == "input"}
+        for name, cell in module["cells"].items():
+            _check_supported(cell, driven.get(clock))
+            driven[f"cell {name}"] = cell["connections"][_output_port(cell)]
+        for name, bits in driven.items():
+            self._drivers.update({bit: (name, offset) for offset, bit in enumerate(bits)})
+
+        self._cells = {f"cell {name}": self._cell(cell) for name, cell in module["cells"].items()}
+        self._state = {name: cells.ones(cell.width) for name, cell in self._cells.items() if cell.kind == "$dff"}
+        sources = {f"cell {name}": self._sources(cell) for name, cell in module["cells"].items()}
+        try:
+            self._order, self.has_feedback = list(TopologicalSorter(sources).static_order()), False
+        except CycleError:
+            sources |= {name: set() for name in self._state}
+            self._order, self.has_feedback = list(TopologicalSorter(sources).static_order()), True
+        self._nets = {name: net["bits"] for name, net in module["netnames"].items() if not net["hide_name"]}
+
+    def named_wires(self) -> dict[str, int]:
+        """The width of each wire that can be probed."""
+        known = {*self._drivers, "0", "1"}
+        return {name: len(bits) for name, bits in self._nets.items() if known.issuperset(bits)}
+
+    def probe(self, wire: str) -> Reader:
+        return self._reader(self._nets[wire])
+
+    def run(self, inputs: Mapping[str, Words], count: int) -> dict[str, Words]:
+        """Every driver's words over `count` clocks, for probes to read. With feedback, one clock a call."""
+        words = dict(inputs)
+        for name in self._order:
+            cell = self._cells.get(name)
+            if cell is None:
+                continue
+            if cell.kind == "$dff":
+                words[name] = np.full(count, self._state[name], cells.storage(cell.width))
+                if count > 1:
+                    words[name][1:] = np.broadcast_to(cell.inputs["D"](words), count)[:-1]
+            elif cell.contents is not None:
+                words[name] = cell.contents[cell.inputs["RD_ADDR"](words).astype(np.intp)]
+            else:
+                ports = {port: read(words) for port, read in cell.inputs.items()}
+                words[name] = cells.compute(cell.kind, cell.parameters, ports)
+        self._state = {name: int(self._cells[name].inputs["D"](words)[-1]) for name in self._state}
+        return words
+
+    def _cell(self, cell: Mapping[str, Any]) -> _Cell:
+        inputs = {port: self._reader(bits) for port, bits in _data_inputs(cell).items()}
+        width = len(cell["connections"][_output_port(cell)])
+        contents = None
+        if cell["type"] == "$mem_v2":
+            text = cell["parameters"]["INIT"]
+            entries = [int(text[start : start + width], 2) for start in range(0, len(text), width)]
+            contents = np.array(entries[::-1], dtype=cells.storage(width))
+        return _Cell(cell["type"], _numbers(cell), inputs, width, contents)
+
+    def _sources(self, cell: Mapping[str, Any]) -> set[str]:
+        return {self._drivers[b][0] for bits in _data_inputs(cell).values() for b in bits if b in self._drivers}
+
+    def _reader(self, bits: Bits) -> Reader:
+        constant, runs = 0, list[list[Any]]()
+        for position, bit in enumerate(bits):
+            if bit in ("0", "1"):
+                constant |= int(bit) << position
+                continue
+            if bit not in self._drivers:
+                raise VerificationError("the Verilog reads a bit that is undriven or undefined.")
+            source, offset = self._drivers[bit]
+            if runs and runs[-1][:3] == [source, offset - runs[-1][3], position - runs[-1][3]]:
+                runs[-1][3] += 1
+            else:
+                runs.append([source, offset, position, 1])
+        dtype = cells.storage(len(bits))
+        base = np.array([constant], dtype=dtype)
+
+        def read(words: Mapping[str, Words]) -> Words:
+            result = base
+            for source, offset, position, length in runs:
+                piece = (words[source] >> offset) & cells.ones(length)
+                result = result | piece.astype(dtype, copy=False) << position
+            return result
+
+        return read
+
+
+def _output_port(cell: Mapping[str, Any]) -> str:
+    return {"$dff": "Q", "$mem_v2": "RD_DATA"}.get(cell["type"], "Y")
+
+
+def _data_inputs(cell: Mapping[str, Any]) -> dict[str, Bits]:
+    return {port: bits for port, bits in cell["connections"].items() if port in ("A", "B", "S", "D", "RD_ADDR")}
+
+
+def _numbers(cell: Mapping[str, Any]) -> dict[str, int]:
+    return {name: int(text, 2) for name, text in cell["parameters"].items() if text and not text.strip("01")}
+
+
+def _check_supported(cell: Mapping[str, Any], clock: Bits | None) -> None:
+    kind, numbers = cell["type"], _numbers(cell)
+    if kind == "$dff":
+        supported = cell["connections"]["CLK"] == clock and numbers["CLK_POLARITY"] == 1
+    elif kind == "$mem_v2":
+        plain = {"WR_PORTS": 0, "RD_PORTS": 1, "RD_CLK_ENABLE": 0, "OFFSET": 0, "SIZE": 1 << numbers["ABITS"]}
+        supported = "INIT" in numbers and all(numbers[name] == value for name, value in plain.items())
+    else:
+        supported = kind in cells.COMBINATIONAL
+    if not supported:
+        where = cell["attributes"].get("src", "the Verilog")
+        raise VerificationError(
+            f"{where} has a {kind} cell of a kind that hwneuron never emits and the builtin simulator "
+            "does not model. If you edited the file on purpose, verify it with Icarus or Verilator."
+        )

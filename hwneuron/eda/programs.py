@@ -1,0 +1,47 @@
+"""Running external programs in a scratch folder."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from hwneuron.errors import ToolError
+
+_LINES_SHOWN = 12
+
+
+@contextmanager
+def scratch(files: Mapping[str, str]) -> Iterator[Path]:
+    """A folder with these files. Tools get relative names, which spaces and accents in paths cannot upset."""
+    with tempfile.TemporaryDirectory(prefix="hwneuron-") as name:
+        for file, text in files.items():
+            Path(name, file).write_text(text, encoding="utf-8", errors="surrogateescape")
+        yield Path(name)
+
+
+def require_program(program: str, package: str) -> None:
+    if shutil.which(program) is None:
+        raise ToolError(
+            f"{program} is not on the PATH. Install it (on Debian: apt-get install {package}), "
+            "or use the builtin simulator, which needs nothing else."
+        )
+
+
+def run(command: Sequence[str], folder: Path) -> subprocess.CompletedProcess[str]:
+    """Both output streams come back in `stdout`."""
+    return subprocess.run(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+
+
+def last_lines(result: subprocess.CompletedProcess[str]) -> str:
+    return "\n".join(result.stdout.strip().splitlines()[-_LINES_SHOWN:]) or f"exit status {result.returncode}"

@@ -1,0 +1,46 @@
+"""The ways that tools write a fixed-point format, read into (signed, width, fraction bits)."""
+
+import re
+
+from hwneuron.errors import InputError
+
+_COUNT = r"(\d{1,9})"
+_INTEGER = r"([+-]?\d{1,9})"
+
+
+def read_notation(text: str) -> tuple[bool, int, int]:
+    # Spaces may surround punctuation and words, but two numbers never run together.
+    compact = re.sub(r"(?<!\d)\s+|\s+(?![\s\d])", "", text.lower())
+
+    def match(pattern: str) -> re.Match[str] | None:
+        return re.fullmatch(pattern, compact, re.ASCII)
+
+    if found := match(rf"([su]){_COUNT}f{_INTEGER}"):
+        return found[1] == "s", int(found[2]), int(found[3])
+    if found := match(rf"ap_(u?)fixed<{_COUNT},{_INTEGER}>"):
+        return not found[1], int(found[2]), int(found[2]) - int(found[3])
+    if found := match(rf"fixdt\((0|1|true|false),{_COUNT},{_INTEGER}\)"):
+        return found[1] in ("1", "true"), int(found[2]), int(found[3])
+    if found := match(rf"([su])fix{_COUNT}(?:_e(n?){_COUNT})?"):
+        exponent = int(found[4] or 0)
+        return found[1] == "s", int(found[2]), exponent if found[3] else -exponent
+    if found := match(rf"([su])fixed\({_INTEGER}downto{_INTEGER}\)"):
+        return found[1] == "s", int(found[2]) - int(found[3]) + 1, -int(found[3])
+
+    if found := match(rf"(u?)q{_COUNT}?\.?{_COUNT}" if "." in compact else rf"(u?)q(){_COUNT}"):
+        whole, fraction = int(found[2] or 0), int(found[3])
+        if found[1]:
+            raise InputError(f"Q notation is not read: for {text!r} write u{whole + fraction}f{fraction}.")
+        raise InputError(
+            f"{text!r} is ambiguous: write s{whole + fraction + 1}f{fraction} if the sign bit comes on top "
+            f"of the integer bits, or s{whole + fraction}f{fraction} if it is one of them."
+        )
+    if found := match(rf"(ap_u?fixed<{_COUNT},{_INTEGER}),.*>"):
+        raise InputError(
+            f"{text!r} includes rounding or overflow modes, which are not part of a format here: write {found[1]}>."
+        )
+    raise InputError(
+        f"{text!r} is not a number format. Write s or u (signed or unsigned), the total bits, f, and the "
+        "fraction bits: s16f12, u8f8. Also read: ap_fixed<16,4>, ap_ufixed<8,0>, fixdt(1,16,12), "
+        "sfix16_En12, sfixed(3 downto -12)."
+    )

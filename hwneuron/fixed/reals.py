@@ -1,0 +1,66 @@
+"""Whatever numbers a caller passes, as arrays and as exact ratios of integers."""
+
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hwneuron.errors import InputError
+from hwneuron.fixed.integers import Integers, span_of, working_type
+
+_MANTISSA = 53
+
+
+def real_array(values: ArrayLike) -> NDArray[Any]:
+    """`values` as floats, integers or exact Python numbers, with no digit lost."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"the values do not form an array: {error}") from None
+    if array.dtype.kind == "f" and isinstance(values, list | tuple) and (abs(array) >= 2.0**53).any():
+        return np.array(values, dtype=object)  # NumPy may have rounded large integers in the list
+    if array.dtype.kind == "f" and array.itemsize > 8:
+        return array.astype(object)
+    if array.dtype.kind not in "biufO":
+        raise InputError(f"expected real numbers, not values of type {array.dtype}.")
+    return array
+
+
+def scaled_ratio(values: NDArray[Any], exponent: int, infinity: int | None) -> tuple[Integers, Integers]:
+    """Each of a flat array's values times 2**exponent, as a numerator and a denominator.
+
+    An infinite value becomes ±`infinity`, and is refused if that is None.
+    """
+    if values.dtype.kind in "biu":
+        up, down = max(exponent, 0), max(-exponent, 0)
+        dtype = working_type(max(span_of(values).magnitude, 1) << (up + down))
+        return values.astype(dtype) << up, np.array([1 << down], dtype=dtype)
+    if values.dtype.kind == "f" and np.isfinite(values).all():
+        fraction, power = np.frexp(values.astype(np.float64))
+        mantissa = np.ldexp(fraction, _MANTISSA).astype(np.int64)
+        shift = np.where(mantissa == 0, 0, power.astype(np.int64) + exponent - _MANTISSA)
+        dtype = working_type(1 << (_MANTISSA + int(shift.max(initial=0))))
+        # Every value below a quarter rounds alike, so the denominator can stay small.
+        denominator = 1 << np.clip(-shift, 0, _MANTISSA + 2)
+        return mantissa.astype(dtype) << np.maximum(shift, 0).astype(dtype), denominator.astype(dtype)
+    scale = Fraction(2) ** exponent
+    ratios = [_scaled(value, scale, infinity).as_integer_ratio() for value in values.tolist()]
+    numerators, denominators = np.array(ratios, dtype=object).reshape(-1, 2).T
+    return numerators, denominators
+
+
+def _scaled(value: Any, scale: Fraction, infinity: int | None) -> Fraction:
+    if not issubclass(type(value), Real | Decimal):
+        raise InputError(f"expected a real number, not {value!r}.")
+    if value != value:
+        raise InputError("NaN has no fixed-point value: remove or replace it.")
+    if isinstance(value, np.integer):
+        value = int(value)
+    if abs(value) != np.inf:
+        return Fraction(*value.as_integer_ratio()) * scale
+    if infinity is None:
+        raise InputError("an infinite value cannot wrap: saturate it instead.")
+    return Fraction(infinity if value > 0 else -infinity)

@@ -1,0 +1,56 @@
+"""Rounding and overflow modes, on exact integers."""
+
+from enum import StrEnum
+from typing import NoReturn
+
+import numpy as np
+
+from hwneuron.errors import unknown_name
+from hwneuron.fixed.integers import Integers, Range, span_of, working_type
+
+
+class _Mode(StrEnum):
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise unknown_name(f"{cls.__name__.lower()} mode", value, [mode.value for mode in cls])
+
+
+class Rounding(_Mode):
+    TIES_EVEN = "ties_even"
+    TIES_AWAY = "ties_away"
+    TIES_POS = "ties_pos"
+    FLOOR = "floor"
+    TO_ZERO = "to_zero"
+
+
+class Overflow(_Mode):
+    SATURATE = "saturate"
+    WRAP = "wrap"
+
+
+def round_ratio(numerator: Integers, denominator: Integers | int, mode: Rounding) -> Integers:
+    """numerator / denominator as integers. The denominator is positive."""
+    floor, remainder = numerator // denominator, numerator % denominator
+    excess = remainder - (denominator - remainder)  # zero at a tie
+    match mode:
+        case Rounding.FLOOR:
+            return floor
+        case Rounding.TO_ZERO:
+            up = (remainder != 0) & (floor < 0)
+        case Rounding.TIES_POS:
+            up = excess >= 0
+        case Rounding.TIES_AWAY:
+            up = (excess > 0) | ((excess == 0) & (floor >= 0))
+        case Rounding.TIES_EVEN:
+            up = (excess > 0) | ((excess == 0) & (floor % 2 == 1))
+    return np.where(up, floor + 1, floor)
+
+
+def fit(values: Integers, limits: Range, mode: Overflow) -> Integers:
+    """Bring integers into `limits`."""
+    values = values.astype(working_type(max(span_of(values).magnitude, limits.size)), copy=False)
+    if mode is Overflow.WRAP:
+        inside = (values - limits.lo) % limits.size + limits.lo
+    else:
+        inside = np.minimum(np.maximum(values, limits.lo), limits.hi)
+    return inside.astype(limits.dtype, copy=False)

@@ -1,0 +1,174 @@
+"""One small MyHDL block for each operation.
+
+Each holds a single operator on sized signals, which is the subset where MyHDL's simulation and its
+Verilog agree. They have no docstrings, because MyHDL would copy those into the HDL.
+"""
+
+from typing import Any
+
+from myhdl import always, always_comb, block
+
+# A MyHDL signal or, as an operand, a small integer.
+Wire = Any
+Process = Any
+
+
+@block
+def copy(y: Wire, a: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a
+
+    return logic
+
+
+@block
+def constant(y: Wire, value: int, anchor: Wire) -> Process:
+    # A process must read a signal, and MyHDL misprints undriven negative constants.
+    @always_comb
+    def logic() -> None:
+        y.next = value if anchor != 0 else value  # noqa: RUF034
+
+    return logic
+
+
+@block
+def add(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a + b
+
+    return logic
+
+
+@block
+def subtract(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a - b
+
+    return logic
+
+
+@block
+def multiply(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a * b
+
+    return logic
+
+
+@block
+def bit_and(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a & b
+
+    return logic
+
+
+@block
+def bit_or(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a | b
+
+    return logic
+
+
+@block
+def bit_xor(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a ^ b
+
+    return logic
+
+
+@block
+def less(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a < b
+
+    return logic
+
+
+@block
+def equal(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a == b
+
+    return logic
+
+
+@block
+def shift_left(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a << b
+
+    return logic
+
+
+@block
+def shift_right(y: Wire, a: Wire, b: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a >> b
+
+    return logic
+
+
+@block
+def bits(y: Wire, a: Wire, stop: int, low: int) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = a[stop:low]
+
+    return logic
+
+
+@block
+def select(y: Wire, condition: Wire, if_one: Wire, if_zero: Wire) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = if_one if condition else if_zero
+
+    return logic
+
+
+@block
+def rom(y: Wire, index: Wire, values: tuple[int, ...]) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = values[int(index)]
+
+    return logic
+
+
+@block
+def rom_bank(y: Wire, bank: Wire, number: int, index: Wire, values: tuple[int, ...]) -> Process:
+    @always_comb
+    def logic() -> None:
+        if bank == number:
+            y.next = values[int(index)]
+        else:
+            y.next = 0
+
+    return logic
+
+
+@block
+def register(y: Wire, a: Wire, initial: int, clock: Wire, reset: Wire) -> Process:
+    # always_seq would print a reset value of more than 32 bits without a size.
+    @always(clock.posedge)
+    def logic() -> None:
+        if reset:
+            y.next = initial
+        else:
+            y.next = a
+
+    return logic

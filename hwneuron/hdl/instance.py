@@ -1,0 +1,31 @@
+"""A circuit as a block inside a user's own MyHDL design."""
+
+from collections.abc import Mapping
+
+from myhdl import SignalType, block
+
+from hwneuron.circuit import Circuit
+from hwneuron.errors import InputError
+from hwneuron.hdl.blocks import Process, Wire
+from hwneuron.hdl.interface import Interface
+from hwneuron.hdl.lowering import Lowering, instantiate
+
+
+def check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
+    if set(ports) != set(interface.ports):
+        raise InputError(f"{interface.top} has the ports {interface.ports}, not {list(ports)}.")
+    for field in interface.fields:
+        wire, codes = ports[field.name], field.format.codes
+        if not isinstance(wire, SignalType) or (wire.min, wire.max) != (codes.lo, codes.hi + 1):
+            raise InputError(
+                f"port {field.name} is {field.format}: connect a Signal(intbv(0, min={codes.lo}, max={codes.hi + 1}))."
+            )
+
+
+@block
+def core(circuit: Circuit, interface: Interface, ports: Mapping[str, Wire]) -> Process:
+    lowering = Lowering(circuit, interface, {name: ports[name] for name in interface.ports})
+    instance = instantiate(lowering)
+    # A signal takes its name from the outermost block that lists it.
+    instance.sigdict.update(lowering.signals)
+    return instance

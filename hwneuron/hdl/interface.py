@@ -1,0 +1,48 @@
+"""What a generated module looks like from outside."""
+
+from dataclasses import dataclass
+
+from hwneuron.circuit import Circuit
+from hwneuron.circuit.ops import require
+from hwneuron.fixed import Format
+
+
+@dataclass(frozen=True)
+class Field:
+    """A port, named as in the circuit."""
+
+    name: str
+    format: Format
+
+
+@dataclass(frozen=True)
+class Interface:
+    top: str
+    inputs: tuple[Field, ...]
+    outputs: tuple[Field, ...]
+    clock: str | None = None
+    reset: str | None = None  # synchronous and active high; present whenever the clock is
+    latency: int = 0
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return self.inputs + self.outputs
+
+    @property
+    def controls(self) -> list[str]:
+        return [name for name in (self.clock, self.reset) if name]
+
+    @property
+    def ports(self) -> list[str]:
+        return self.controls + [field.name for field in self.fields]
+
+    def check(self, circuit: Circuit) -> None:
+        """Raises CircuitError unless these are the circuit's ports, and wide enough for it."""
+        inputs = {name: circuit.nodes[position].range for name, position in circuit.inputs.items()}
+        require(inputs == {f.name: f.format.codes for f in self.inputs}, "the inputs differ from the ports")
+        require(list(circuit.outputs) == [f.name for f in self.outputs], "the outputs differ from the ports")
+        for field in self.outputs:
+            held = circuit.nodes[circuit.outputs[field.name]].range
+            require(field.format.codes.covers(held), f"output {field.name} does not fit {field.format}")
+        require(len(self.controls) == 2 * bool(circuit.registers), "a clock and a reset go with registers")
+        require(0 <= self.latency <= len(circuit.registers), "the latency exceeds the registers")

@@ -1,0 +1,167 @@
+"""The one lowering of a circuit to MyHDL."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from myhdl import Signal, block, modbv
+
+from hwneuron.circuit import Circuit, Node, ops
+from hwneuron.circuit.passes import expand_sums
+from hwneuron.fixed import Range
+from hwneuron.hdl import blocks
+from hwneuron.hdl.blocks import Process, Wire
+from hwneuron.hdl.interface import Interface
+from hwneuron.hdl.names import Namespace
+
+# From here up, MyHDL prints an unsigned literal, which would turn a signed expression unsigned.
+_LITERAL_LIMIT = 1 << 30
+# Simulators search a case statement line by line, and Yosys reads a long one in quadratic time.
+_PLAIN_ROM_BITS, _BANK_BITS = 12, 10
+
+_BINARY: dict[type[ops.Op], Callable[..., Process]] = {
+    ops.Add: blocks.add,
+    ops.Subtract: blocks.subtract,
+    ops.Multiply: blocks.multiply,
+    ops.And: blocks.bit_and,
+    ops.Or: blocks.bit_or,
+    ops.Xor: blocks.bit_xor,
+    ops.Less: blocks.less,
+    ops.Equal: blocks.equal,
+}
+
+
+def signal(limits: Range, initial: int = 0) -> Wire:
+    """A signal that wraps, since a glitch in simulation may leave the range for a moment."""
+    full = Range.of_bits(limits.width, limits.signed)
+    return Signal(modbv(initial, min=full.lo, max=full.hi + 1))
+
+
+class Lowering:
+    """Plans the signals and blocks of a circuit between the given ports."""
+
+    def __init__(self, circuit: Circuit, interface: Interface, ports: Mapping[str, Wire]) -> None:
+        self.signals: dict[str, Wire] = {}
+        self.parts: list[tuple[str, Callable[..., Process], tuple[Any, ...]]] = []
+        self._ports = ports
+        self._controls = [ports[name] for name in interface.controls]
+        self._names = Namespace([interface.top, *interface.ports])
+        self._name_of = {id(wire): name for name, wire in ports.items()}
+        self._signed_copies: dict[int, Wire] = {}
+
+        circuit = expand_sums(circuit)
+        self._nodes = circuit.nodes
+        self._wires: list[Wire] = []
+        for node in circuit.nodes:
+            self._wires.append(self._lower(node))
+        for position, register in circuit.registers.items():
+            source = self._wires[circuit.nodes[position].args[0]]
+            self._drive(self._wires[position], blocks.register, source, register.initial, *self._controls)
+        for name, position in circuit.outputs.items():
+            self._drive(ports[name], blocks.copy, self._sized(self._wires[position]))
+
+    def _lower(self, node: Node) -> Wire:
+        op, name = node.op, node.name or node.op.kind
+        if isinstance(op, ops.Input):
+            return self._ports[node.name]
+        if isinstance(op, ops.Constant):
+            return op.value if abs(op.value) < _LITERAL_LIMIT else self._sized(op.value)
+        if isinstance(op, ops.Register):
+            return self._declare(name, node.range, op.initial)
+
+        operands = [self._wires[arg] for arg in node.args]
+        first = self._nodes[node.args[0]]
+        if not node.name:
+            name = f"{first.name}_{op.kind}" if first.name else op.kind
+        match op:
+            case ops.Shift(amount=amount):
+                shift = blocks.shift_left if amount > 0 else blocks.shift_right
+                return self._part(name, node.range, shift, operands[0], abs(amount))
+            case ops.Wrap():
+                return self._wrap(name, node.range, op, operands[0])
+            case ops.Narrow():
+                return self._part(name, node.range, blocks.copy, operands[0])
+            case ops.Select():
+                return self._part(name, node.range, blocks.select, operands[0], *self._alike(*operands[1:]))
+            case ops.Clamp():
+                return self._clamp(name, node.range, operands[0], first.range)
+            case ops.Table(values=values):
+                # Entries that cannot be reached may not fit the wire.
+                reachable = values[first.range.lo : first.range.hi + 1]
+                return self._rom(name, node.range, operands[0], reachable[:1] * first.range.lo + reachable)
+        return self._part(name, node.range, _BINARY[type(op)], *self._alike(*operands))
+
+    def _wrap(self, name: str, limits: Range, op: ops.Wrap, source: Wire) -> Wire:
+        # Bits above the result's own width only repeat its sign.
+        stop = op.low + limits.width
+        if stop > len(source):
+            return self._part(name, limits, blocks.shift_right, source, op.low)
+        return self._part(name, limits, blocks.bits, source, stop, op.low)
+
+    def _clamp(self, name: str, limits: Range, source: Wire, source_range: Range) -> Wire:
+        result = source
+        for side, end, active in (
+            ("under", limits.lo, source_range.lo < limits.lo),
+            ("over", limits.hi, source_range.hi > limits.hi),
+        ):
+            if active:
+                edge = end if abs(end) < _LITERAL_LIMIT else self._sized(end)
+                pair = (source, edge) if side == "under" else (edge, source)
+                outside = self._part(f"{name}_{side}", Range(0, 1), blocks.less, *self._alike(*pair))
+                held = Range(limits.lo, source_range.hi) if side == "under" else limits
+                result = self._part(name, held, blocks.select, outside, *self._alike(edge, result))
+        return result
+
+    def _rom(self, name: str, limits: Range, index: Wire, values: tuple[int, ...]) -> Wire:
+        if len(values) <= 1 << _PLAIN_ROM_BITS:
+            return self._part(name, limits, blocks.rom, index, values)
+        size = 1 << _BANK_BITS
+        last = (len(values) - 1) // size
+        bank = self._part(f"{name}_bank", Range(0, last), blocks.shift_right, index, _BANK_BITS)
+        row = self._part(f"{name}_row", Range(0, size - 1), blocks.bits, index, _BANK_BITS, 0)
+        words = [
+            self._part(f"{name}_bank{i}", limits, blocks.rom_bank, bank, i, row, values[i * size :][:size])
+            for i in range(last + 1)
+        ]
+        while len(words) > 1:
+            words = [*words[2:], self._part(f"{name}_any", limits, blocks.bit_or, *words[:2])]
+        return words[0]
+
+    def _alike(self, *operands: Wire) -> list[Wire]:
+        """The operands, all signed if one is: Verilog would read a mix as all unsigned."""
+        if not any(a < 0 if isinstance(a, int) else a.min < 0 for a in operands):
+            return list(operands)
+        for a in operands:
+            if not isinstance(a, int) and a.min >= 0 and id(a) not in self._signed_copies:
+                name = f"{self._name_of[id(a)]}_signed"
+                self._signed_copies[id(a)] = self._part(name, Range(-1, a.max - 1), blocks.copy, a)
+        return [self._signed_copies.get(id(a), a) for a in operands]
+
+    def _sized(self, operand: Wire) -> Wire:
+        if not isinstance(operand, int):
+            return operand
+        anchor = next(iter(self._ports.values()))
+        return self._part("fixed", Range(operand, operand), blocks.constant, operand, anchor)
+
+    def _declare(self, wish: str, limits: Range, initial: int = 0) -> Wire:
+        # MyHDL deletes "self_" from a name, and labels each process with its wire's name and "_logic".
+        name = self._names.claim(wish.replace("self", "own").replace("logic", "gate"))
+        wire = self.signals[name] = signal(limits, initial)
+        self._name_of[id(wire)] = name
+        return wire
+
+    def _drive(self, wire: Wire, kind: Callable[..., Process], *args: Any) -> None:
+        self.parts.append((self._name_of[id(wire)], kind, (wire, *args)))
+
+    def _part(self, wish: str, limits: Range, kind: Callable[..., Process], *args: Any) -> Wire:
+        wire = self._declare(wish, limits)
+        self._drive(wire, kind, *args)
+        return wire
+
+
+@block(skipname=True)
+def instantiate(lowering: Lowering) -> list[Process]:
+    instances = []
+    for name, kind, args in lowering.parts:
+        instances.append(kind(*args))
+        instances[-1].name = name
+    return instances

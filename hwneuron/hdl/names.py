@@ -1,0 +1,34 @@
+"""Any text to a name that is valid in Verilog, SystemVerilog and VHDL alike."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from hwneuron.hdl.keywords import RESERVED
+
+_LONGEST = 100
+
+
+class Namespace:
+    """Hands out valid names that differ from each other even where letter case is ignored."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = {name.lower() for name in taken}
+        self._suffixes: Counter[str] = Counter()
+
+    def claim(self, wish: str) -> str:
+        plain = unicodedata.normalize("NFKD", wish).encode("ascii", "ignore").decode()
+        stem = "_".join(re.findall("[A-Za-z0-9]+", plain[:_LONGEST]))
+        if not stem[:1].isalpha():
+            stem = f"n{stem}"
+        name = stem
+        while name.lower() in self._taken or name.lower() in RESERVED:
+            self._suffixes[stem] += 1
+            name = f"{stem}_{self._suffixes[stem]}"
+        self._taken.add(name.lower())
+        return name
+
+
+def is_valid_name(name: str) -> bool:
+    return bool(re.fullmatch("[A-Za-z](_?[A-Za-z0-9])*", name)) and name.lower() not in RESERVED

@@ -1,0 +1,46 @@
+"""Run the lowered blocks in MyHDL's own simulator. It does not read the Verilog."""
+
+from collections.abc import Iterator
+
+from myhdl import Simulation, StopSimulation, delay
+
+from hwneuron.circuit import Circuit
+from hwneuron.fixed import Integers, integer_array
+from hwneuron.hdl.interface import Interface
+from hwneuron.hdl.lowering import Lowering, instantiate
+from hwneuron.hdl.session import alone, port_signals
+from hwneuron.hdl.vectors import Vectors
+
+
+def simulate(circuit: Circuit, interface: Interface, vectors: Vectors) -> dict[str, Integers]:
+    """The code on each output, for each vector."""
+    seen: dict[str, list[int]] = {field.name: [] for field in interface.outputs}
+
+    def run() -> None:
+        ports = port_signals(interface)
+
+        def tick() -> Iterator[object]:
+            for level in (True, False) if interface.clock else ():
+                ports[interface.controls[0]].next = level
+                yield delay(1)
+
+        def stimulus() -> Iterator[object]:
+            for level in (True, False) if interface.reset else ():
+                ports[interface.controls[1]].next = level
+                yield delay(1)
+                if level:
+                    yield from tick()
+            for row in range(vectors.count):
+                for field in interface.inputs:
+                    ports[field.name].next = int(vectors.codes[field.name][row])
+                yield delay(1)
+                for name, codes in seen.items():
+                    codes.append(int(ports[name]))
+                yield from tick()
+            raise StopSimulation
+
+        simulation = Simulation(instantiate(Lowering(circuit, interface, ports)), stimulus())
+        simulation.run(quiet=1)
+
+    alone(run)
+    return {name: integer_array(codes) for name, codes in seen.items()}

@@ -1,0 +1,70 @@
+"""A circuit as the text of a Verilog-2001 module, converted by MyHDL."""
+
+import re
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import myhdl
+from myhdl import block
+
+from hwneuron.circuit import Circuit
+from hwneuron.hdl.blocks import Process, Wire
+from hwneuron.hdl.interface import Interface
+from hwneuron.hdl.lowering import Lowering, instantiate
+from hwneuron.hdl.session import alone, port_signals
+
+_WAIVERS = """\
+// Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
+/* verilator lint_save */
+/* verilator lint_off WIDTH */
+/* verilator lint_off UNUSED */
+"""
+
+
+class _Top(myhdl.HdlClass):
+    # A method of an HdlClass is the one kind of block whose ports need not be spelled out in its source.
+    def __init__(self, lowering: Lowering) -> None:
+        self.lowering = lowering
+
+    @block(skipname=True)
+    def hdl(self, *ports: Wire) -> Process:
+        return instantiate(self.lowering)
+
+
+def to_verilog(circuit: Circuit, interface: Interface, header: Sequence[str] = ()) -> str:
+    """`header` becomes the opening comment."""
+    interface.check(circuit)
+    body = alone(lambda: _convert(circuit, interface))
+    comment = "".join(f"// {re.sub('[^ -~]', '?', line)}".rstrip() + "\n" for line in header)
+    return f"{comment}\n{_WAIVERS}\n{_tidy(body)}\n\n/* verilator lint_restore */\n"
+
+
+def _convert(circuit: Circuit, interface: Interface) -> str:
+    ports = port_signals(interface)
+    lowering = Lowering(circuit, interface, ports)
+    top = _Top(lowering).hdl(*ports.values())
+    top.sigdict = ports | lowering.signals
+    converter = myhdl.toVerilog
+    before = {name: getattr(converter, name) for name in converter.__slots__ if name != "portmap"}
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        # An input that the function ignores is no fault.
+        warnings.filterwarnings("ignore", "Port is not used", myhdl.ToVerilogWarning)
+        try:
+            # The converter is shared with the user's own code: start from its defaults, and put it back.
+            type(converter).__init__(converter)
+            converter.name, converter.directory = interface.top, folder
+            converter.no_testbench = converter.no_myhdl_header = True
+            converter(top)
+        finally:
+            for name, value in before.items():
+                setattr(converter, name, value)
+        return Path(folder, f"{interface.top}.v").read_text(encoding="ascii")
+
+
+def _tidy(text: str) -> str:
+    """Drop spare blank lines, and fix the order of sensitivity lists, which follows Python's hash seed."""
+    text = re.sub(r"@\((.*?)\)", lambda found: f"@({', '.join(sorted(found[1].split(', ')))})", text)
+    text = re.sub(r"\n{3,}", "\n\n", text.strip())
+    return re.sub(r"(?m)^(assign .*\n)\n(?=assign )", r"\1", text)

@@ -1,0 +1,69 @@
+"""Each activation by each method that applies: its error on every input, and its Verilog in real tools."""
+
+import os
+from functools import lru_cache
+
+import pytest
+
+import hwneuron as hw
+from hwneuron.eda.programs import scratch
+from hwneuron.eda.yosys import run_yosys
+from tests.oracle import FLOAT, STRAIGHT, float_errors
+from tests.support import lint, need
+
+# A 16-bit table is a 2 MB file. HWNEURON_ALL_TABLES=1 takes all twenty through the tools.
+LARGE_TABLES = FLOAT if os.environ.get("HWNEURON_ALL_TABLES") else ("tanh",)
+CASES = [
+    (name, method, width)
+    for width in (8, 12, 16)
+    for name in FLOAT
+    for method in ["auto", "table", "pwl"] + ["direct"] * (name in STRAIGHT) + ["plan"] * (name in ("sigmoid", "tanh"))
+]
+
+
+@lru_cache(maxsize=1)
+def built(name, method, width):
+    integer_bits = {"tanh": 3, "gaussian_cdf": 3, "exp": 3, "piecewise_linear": 1}.get(name, 4)
+    return hw.build(name, f"s{width}f{width - integer_bits}", method=method, sim=None)
+
+
+CHECKS = [
+    (name, method, width, check)
+    for name, method, width in CASES
+    for check in ["error"] + ["tools"] * ((method, width) != ("table", 16) or name in LARGE_TABLES)
+]
+
+
+@pytest.mark.parametrize(("name", "method", "width", "check"), CHECKS)
+def test_activation(name, method, width, check):
+    design = built(name, method, width)
+    if check == "error":
+        check_error(design, name, method)
+    else:
+        check_tools(design)
+
+
+def check_error(design, name, method):
+    codes = design.input.codes.values()
+    errors = float_errors(name, design.input, design.output, codes, design.run_codes(codes))
+    if method == "plan":
+        assert errors.max() <= 0.01895 * (2 if name == "tanh" else 1) / design.output.step + 0.5
+    elif method == "table":
+        assert errors.max() <= 0.5 + 1e-9
+    else:
+        assert errors.max() < 1
+    reported = design.summary()["error"]["steps"]
+    assert [reported["worst"], reported["mean"], reported["rms"]] == pytest.approx(
+        [errors.max(), errors.mean(), (errors**2).mean() ** 0.5], abs=1e-9
+    )
+    assert errors[design.accuracy.worst_code - codes[0]] == pytest.approx(errors.max(), abs=1e-9)
+
+
+def check_tools(design):
+    with scratch(design.sources) as folder:
+        script = f"read_verilog {design.name}.v; proc; check -assert; select -assert-none t:$*latch* t:$*ff*"
+        result = run_yosys(script, folder)
+    assert result.returncode == 0, result.stdout
+    need("icarus")
+    assert design.verify("icarus").exhaustive
+    lint(design.sources)

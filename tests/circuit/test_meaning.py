@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hwneuron.circuit import Emulator, circuit_from_json, circuit_to_json, evaluate, ops
+from hwneuron.circuit.passes import expand_sums, signed_digits
+from tests.random_circuits import random_case
+
+seeds = st.integers(0, 10**6)
+
+
+def assert_computes(circuit, case):
+    for name, codes in evaluate(circuit, case.inputs).items():
+        assert codes.tolist() == case.vectors.codes[name].tolist()
+
+
+@given(seeds)
+def test_the_evaluator_agrees_with_python_integers(seed):
+    case = random_case(seed)
+    assert_computes(case.circuit, case)
+
+
+@given(seeds)
+def test_expanding_sums_keeps_the_meaning(seed):
+    case = random_case(seed)
+    expanded = expand_sums(case.circuit)
+    assert not any(isinstance(node.op, ops.WeightedSum) for node in expanded.nodes)
+    assert_computes(expanded, case)
+
+
+@given(seeds)
+def test_the_stored_form_reads_back(seed):
+    circuit = random_case(seed, clocks=1).circuit
+    assert circuit_from_json(circuit_to_json(circuit)) == circuit
+
+
+def test_random_circuits_use_every_operation():
+    circuits = [random_case(seed).circuit for seed in range(12)]
+    used = {node.op.kind for circuit in circuits for view in (circuit, expand_sums(circuit)) for node in view.nodes}
+    assert used == set(ops.OPS)
+    assert any(circuit.has_feedback for circuit in circuits)
+
+
+@pytest.mark.parametrize("seed", [3, 6, 9])
+def test_registers_keep_their_state_between_calls(seed):
+    case = random_case(seed)
+    emulator = Emulator(case.circuit)
+    emulator.run({name: codes[:7] for name, codes in case.inputs.items()})
+    for name, codes in emulator.run({name: codes[7:] for name, codes in case.inputs.items()}).items():
+        assert codes.tolist() == case.vectors.codes[name][7:].tolist()
+
+
+@given(st.integers())
+def test_signed_digits(number):
+    digits = signed_digits(number)
+    assert sum(sign * 2**power for sign, power in digits) == number
+    assert len(digits) == (number ^ 3 * number).bit_count()
+
+
+@given(st.data())
+def test_a_damaged_file_loads_or_is_refused(data):
+    document = json.loads(circuit_to_json(random_case(6, size=14, clocks=1).circuit))
+    node = data.draw(st.sampled_from(document["nodes"]))
+    junk = st.none() | st.integers() | st.lists(st.integers(-3, 99), max_size=3) | st.sampled_from(list(ops.OPS))
+    node[data.draw(st.sampled_from(list(node)))] = data.draw(junk)
+    try:
+        circuit = circuit_from_json(json.dumps(document))
+    except ops.CircuitError:
+        return
+    assert circuit_from_json(circuit_to_json(circuit)) == circuit

@@ -1,0 +1,121 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hwneuron.cli import main
+from tests.oracle import EXACT
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert stop.value.code == status, err
+        return json.loads(out) if "--json" in line else out + err
+
+    return run
+
+
+def test_the_main_job(command):
+    text = command("build sigmoid --in s12f8 --out u12f12")
+    for fact in ("s12f8, -8 to 7.99609375 in steps of 0.00390625", "worst error", "mean error", "RMS error", "at x ="):
+        assert fact in text
+    assert "builtin ran the Verilog on every input (4,096 vectors)" in text
+    assert "module sigmoid" in Path("rtl/sigmoid/sigmoid.v").read_text()
+    assert command("verify rtl/sigmoid --json")["exhaustive"]
+
+
+def test_a_wide_input_says_how_it_was_checked(command):
+    text = command("build tanh --in s32f16 --out s8f7")
+    assert "proved for every input" in text
+    assert "a sample of the inputs" in text
+
+
+def test_options_reach_the_design(command):
+    summary = command("build Step --set theta=1/2 --set strict=1 --in 'ap_fixed<6,2>' --name wire -o out --json")
+    assert (summary["top"], summary["folder"], summary["input"]["format"]) == ("wire_1", "out", "s6f4")
+    Path("in.csv").write_text("0.5\n0.5625\n")
+    assert command("run out in.csv") == "0.0\n1.0\n"
+
+
+def test_clip_saturates(command):
+    command("build tanh --in s8f4 --out u8f8 --clip --method table")
+    Path("in.csv").write_text("-16\n16\n")
+    assert command("run rtl/tanh in.csv --codes") == "0\n195\n"
+
+
+def test_run_in_each_form(command):
+    command("build relu --in s8f4")
+    Path("in.csv").write_text("x\n-1\n1.5\n99\n")
+    assert command("run rtl/relu in.csv") == "y\n0.0\n1.5\n7.9375\n1 of 3 inputs lie outside s8f4: saturated.\n"
+    assert command("run rtl/relu in.csv --json --overflow wrap")["outputs"] == [[0], [1.5], [3]]
+    np.save("in.npy", np.array([-3, 5], np.int8))
+    command("run rtl/relu in.npy --codes -o out.npy")
+    assert np.load("out.npy").tolist() == [0, 5]
+    assert "is the input file" in command("run rtl/relu in.csv -o in.csv", status=2)
+    assert "whole number" in command("run rtl/relu in.csv --codes", status=2)
+    assert "No such file" in command("run rtl/relu in.csv -o nowhere/out.csv", status=2)
+
+
+def test_run_loses_no_digit_of_a_wide_format(command):
+    command("build linear --in s72f2")
+    Path("in.csv").write_text("123456789012345678901.25\n")
+    assert command("run rtl/linear in.csv") == "123456789012345678901.25\n"
+
+
+def test_a_mismatch_exits_1_with_its_figures(command):
+    command("build step --in s4f0 --set theta=3")
+    path = Path("rtl/step/step.v")
+    path.write_text(path.read_text().replace("< 3)", "< 4)"))
+    result = command("verify rtl/step --json", status=1)
+    assert (result["ok"], result["inputs"], result["expected"], result["actual"]) == (False, {"x": 3}, 1, 0)
+
+
+def test_list(command):
+    assert [entry["name"] for entry in command("list --json")["activations"]] == list(EXACT)
+    assert "theta=0 rho=1" in command("list")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "advice"),
+    [
+        ("build sigmod", 2, "Did you mean 'sigmoid'"),
+        ("build sigmoid --in Q3.12", 2, "s16f12"),
+        ("build sigmoid --in s300f8", 2, "256"),
+        ("build sigmoid --set rho", 2, "NAME=VALUE"),
+        ("build sigmoid --method cordic", 2, "pwl"),
+        ("build sigmoid --method direct", 2, "straight pieces"),
+        ("build gelu --method plan", 2, "only to sigmoid"),
+        ("build sigmoid --sim spice", 2, "icarus"),
+        ("build sigmoid --max-error -1", 2, "positive"),
+        ("build sigmoid --max-error nan", 2, "positive"),
+        ("build sigmoid --max-error tiny", 2, "--max-error"),
+        ("build sigmoid --in s32f16 --method table", 2, "limit is 65,536. Use auto or pwl"),
+        ("build sigmoid --in s64f60 --out u60f60", 2, "Allow a larger error"),
+        ("build sigmoid --out u8f8 --max-error 1e-4", 1, "use the output u13f13"),
+        ("build sigmoid --method plan --max-error 0.01", 1, "Use auto or pwl"),
+        ("build tanh --out u8f8", 1, "Use the output s8f7.*--clip"),
+        ("build exp --in s32f16", 1, "smaller range"),
+        ("build", 2, "SOURCE"),
+        ("verify nowhere", 2, "no such folder"),
+        ("frobnicate", 2, "No such command"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_writes_nothing(command, line, status, advice):
+    assert all(part in command(line, status) for part in advice.split(".*"))
+    assert command(f"{line} --json", status)["ok"] is False
+    assert not list(Path().iterdir())
+
+
+def test_help_does_not_wait_for_numpy():
+    script = "import sys, hwneuron.cli; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -1,0 +1,90 @@
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from hwneuron import InputError
+from hwneuron.data import read_rows
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "rows.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_rows(path, ["x"], **options).values[:, 0].tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5\n-1.25\n3",
+        "x\n0.5\n-1.25\n3\n",
+        "\ufeffX\r\n0.5\r\n-1.25\r\n3\r\n",
+        "\ufeff0.5\r-1.25\r3\r",
+        "volts\n\n 0.5 \n   \n-1.25\n+3e0\n\n",
+        "2024 sweep, run 7\n\nx\n0.5\n-1.25\n3\n",
+        "# x\n0.5\n# halfway\n\u22121.25\n3\n",
+        'x\n"0.5"\n"-1.25"\n"3"\n',
+        "x\n0,5\n-1,25\n3\n",
+        '"0,5"\n"-1,25"\n3\n',
+        "0.5,\n-1.25,\n,\n3,\n",
+        ",x\n0,0.5\n1,-1.25\n2,3\n",
+        "name;x;note\na;0,5;first, best\nb;-1,25;\n;;\nc;3;last\n",
+        "sep=;\n0,5\n-1,25\n3\n",
+        "t\tx\n0\t0.5\n1\t-1.25\n2\t3\n",
+        "t  x\n0  0.5\n1 -1.25\n 2  3\n",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    assert read(tmp_path, text) == [0.5, -1.25, 3]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no rows"),
+        ("x\n", "no rows"),
+        ("1\nNaN\n", "line 2, column 1 holds 'NaN'"),
+        ("nan\n1\n", "line 1, column 1"),
+        ("0.5x\n1\n", "line 1, column 1"),
+        ("1\n#DIV/0!\n", "line 2, column 1"),
+        ("1\n1_0\n", "line 2, column 1"),
+        ("t,x\n0,1\n1,\n", "line 3, column 2 is empty"),
+        ("t,x\n0,1\n1,2,5\n", "line 3 has 3 columns"),
+        ("0,5\n1,25\n", "line 1 has 2 columns.*header"),
+        ("1\n2,5\n", "line 2 has 2 columns"),
+        ("x\n1,234\n5\n", "'1,234' at line 2.*ambiguous"),
+        ("x\n1.234\n0,5\n", "ambiguous"),
+        ("x,X\n1,2\n", "2 columns are named x"),
+        ("x\n1\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_errors_name_the_place_and_the_cause(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, content)
+
+
+def test_exact_reading_keeps_every_digit(tmp_path):
+    assert read(tmp_path, "9007199254740993\n0.1\n1e999999999\n", exact=True) == [2**53 + 1, Decimal("0.1"), np.inf]
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.zeros((3, 2)), "shape"),
+        (np.array([1, np.nan]), "row 2 is NaN"),
+        (np.array(["1"]), "real numbers"),
+        (np.array([None]), "not a whole .npy"),
+    ],
+)
+def test_bad_npy(tmp_path, array, cause):
+    np.save(tmp_path / "rows.npy", array)
+    with pytest.raises(InputError, match=cause):
+        read_rows(tmp_path / "rows.npy", ["x"])
+
+
+def test_truncated_npy(tmp_path):
+    path = tmp_path / "rows.npy"
+    np.save(path, np.zeros(100))
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(InputError, match="not a whole"):
+        read_rows(path, ["x"])

@@ -1,0 +1,86 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import myhdl
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hwneuron import Format
+from hwneuron.circuit import Builder
+from hwneuron.eda import Module, cosimulate
+from hwneuron.fixed import Range
+from hwneuron.hdl import Field, Interface, Vectors
+from hwneuron.hdl.names import Namespace, is_valid_name
+from hwneuron.hdl.verilog import to_verilog
+from tests.random_circuits import random_case
+from tests.support import lint, need
+
+
+def module_of(circuit, interface):
+    return Module(interface, {"dut.v": to_verilog(circuit, interface)}, circuit)
+
+
+@pytest.mark.parametrize(
+    ("simulator", "seed"),
+    [(name, seed) for name in ("myhdl", "builtin", "icarus") for seed in range(16)] + [("verilator", 6)],
+)
+def test_random_circuits_agree_with_python_integers(simulator, seed):
+    need(simulator)
+    case = random_case(seed)
+    cosimulate(simulator, module_of(case.circuit, case.interface), case.vectors)  # raises on any wrong bit
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_circuits_pass_lint(seed):
+    case = random_case(seed)
+    lint(module_of(case.circuit, case.interface).verilog)
+
+
+@pytest.mark.parametrize("simulator", ["myhdl", "builtin", "icarus"])
+def test_a_counter_with_no_input(simulator):
+    need(simulator)
+    builder = Builder()
+    count = builder.register(Range(0, 7), initial=5)
+    builder.feed(count, (count + 1).wrap(3))
+    interface = Interface("dut", (), (Field("y", Format(False, 3, 0)),), "clk", "rst")
+    cosimulate(simulator, module_of(builder.finish(y=count), interface), Vectors({"y": np.arange(5, 25) % 8}))
+
+
+@pytest.mark.parametrize("simulator", ["myhdl", "builtin", "icarus"])
+def test_a_banked_table_of_uneven_size(simulator):
+    need(simulator)
+    values = np.random.default_rng(0).integers(-(2**39), 2**39, 5000)
+    builder = Builder()
+    y = builder.input("x", Range(0, 8191)).clamp(Range(0, 4999)).lookup(values)
+    interface = Interface("dut", (Field("x", Format(False, 13, 0)),), (Field("y", Format(True, 40, 0)),))
+    x = np.arange(0, 8192, 7)
+    cosimulate(simulator, module_of(builder.finish(y=y), interface), Vectors({"x": x, "y": values[x.clip(0, 4999)]}))
+
+
+def test_conversion_repeats_across_threads_and_leaves_myhdl_as_it_was(monkeypatch):
+    case = random_case(3)
+    first = to_verilog(case.circuit, case.interface)
+    monkeypatch.setattr(myhdl.toVerilog, "initial_values", True)
+    with ThreadPoolExecutor(3) as threads:
+        assert set(threads.map(lambda _: to_verilog(case.circuit, case.interface), range(3))) == {first}
+    assert myhdl.toVerilog.initial_values is True
+
+
+def test_header_text_stays_a_comment():
+    case = random_case(1, size=4)
+    text = to_verilog(case.circuit, case.interface, ["a\nendmodule\r`define X"])
+    assert text.startswith("// a?endmodule?`define X\n")
+
+
+@given(st.lists(st.text(max_size=6) | st.sampled_from(["input", "Signal", "logic", "a", "A", "a.b", "a/b", "a_1"])))
+def test_names_are_valid_and_distinct(wishes):
+    namespace = Namespace()
+    names = [namespace.claim(wish) for wish in wishes]
+    assert all(map(is_valid_name, names))
+    assert len({name.lower() for name in names}) == len(wishes)
+
+
+@pytest.mark.parametrize(("wish", "name"), [("wire", "wire_1"), ("12", "n12"), ("café-2", "cafe_2"), ("_a__b_", "a_b")])
+def test_cleaned_names(wish, name):
+    assert Namespace().claim(wish) == name

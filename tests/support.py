@@ -1,0 +1,33 @@
+"""Helpers that several test modules share."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from hwneuron.eda.programs import scratch
+
+PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
+
+
+def need(simulator):
+    """Skip where an optional simulator is absent, except in CI, which must have them all."""
+    program = PROGRAMS.get(simulator)
+    if program and shutil.which(program) is None:
+        if os.environ.get("CI"):
+            pytest.fail(f"{program} is required in CI")
+        pytest.skip(f"{program} is not installed")
+
+
+def lint(files):
+    need("verilator")
+    with scratch(files) as folder:
+        result = subprocess.run(
+            ["verilator", "--lint-only", "-Wall", *files],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    assert (result.returncode, result.stderr) == (0, "")
