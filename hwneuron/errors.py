@@ -9,6 +9,10 @@ class HwneuronError(Exception):
 
     exit_status = 1
 
+    def details(self) -> dict[str, object]:
+        """What the message says, as data for scripts."""
+        return {}
+
 
 class InputError(HwneuronError, ValueError):
     """An argument, a file or a folder cannot be used as given."""

@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.flush()
         sys.exit(status or 0)
     except HwneuronError as error:
-        message, status, details = str(error), error.exit_status, vars(error)
+        message, status, details = str(error), error.exit_status, error.details()
     except typer.TyperException as error:
         message, status = f"{error.format_message()} See `hwneuron --help`.", 2
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

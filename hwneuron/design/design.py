@@ -1,9 +1,9 @@
 """A design: a function, the circuit that approximates it, its HDL, and what is known about them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,12 +79,13 @@ class Design:
         """The float function, with nothing quantised or clipped."""
         return self.function(x)
 
-    def block(self, **ports: Any) -> Any:
-        """An instance for a MyHDL design. Pass a signal for each port: `design.block(x=a, y=b)`."""
-        from hwneuron.hdl.instance import check_ports, core
+    @property
+    def block(self) -> Callable[..., Any]:
+        """Makes instances for a MyHDL design. Pass a signal for each port: `design.block(x=a, y=b)`."""
+        from hwneuron.hdl.instance import core
 
-        check_ports(self.interface, ports)
-        return core(self.circuit, self.interface, ports)
+        # MyHDL insists that a block's direct caller is a block, and a partial adds no frame.
+        return partial(core, self.circuit, self.interface)
 
     def verify(self, sim: str = "builtin", *, vectors: int | None = None, vcd: PathLike | None = None) -> Verification:
         """Co-simulate the Verilog against the emulator. Raises VerificationError unless every bit matches."""

@@ -12,7 +12,13 @@ from hwneuron.hdl import Interface
 
 # A circuit with an input this narrow collapses to one table, which is quicker to read than to run.
 _TABLE_BITS = 16
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
+# From here a compiled loop takes over. It leaves bad values to the plain path, which names them.
+LONG_INPUT = 1 << 22
+
+
+def _blocks(count: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
 
 
 class Runner:
@@ -22,29 +28,40 @@ class Runner:
         self._tabled = self._input.format.width <= _TABLE_BITS
 
     def codes(self, inputs: ArrayLike) -> Integers:
-        codes = self._input.format.check_codes(inputs)
-        flat = codes.reshape(-1)
-        if not self._tabled:
-            return self._evaluate(flat).reshape(codes.shape)
-        result = np.empty(flat.shape, self._code_table.dtype)
-        for start in range(0, flat.size, _BLOCK):
-            part = slice(start, start + _BLOCK)
-            self._code_table.take(flat[part] - self._input.format.codes.lo, out=result[part], mode="clip")
-        return result.reshape(codes.shape)
+        values, source = real_array(inputs), self._input.format
+        flat = values.reshape(-1)
+        result = np.empty(flat.shape, self._output.format.codes.dtype)
+        if self._worth_compiling(flat) and flat.dtype == result.dtype == np.int64:
+            from hwneuron.design.lookup import look_up_codes
+
+            if look_up_codes(flat, source.codes.lo, self._code_table, result):
+                return result.reshape(values.shape)
+        for part in _blocks(flat.size):
+            codes = source.check_codes(flat[part])
+            result[part] = self._code_table.take(codes - source.codes.lo) if self._tabled else self._evaluate(codes)
+        return result.reshape(values.shape)
 
     def reals(self, inputs: ArrayLike, rounding: Rounding, overflow: Overflow) -> Floats:
-        values = real_array(inputs)
+        values, source = real_array(inputs), self._input.format
         flat = values.reshape(-1)
         result = np.empty(flat.shape)
-        for start in range(0, flat.size, _BLOCK):
-            part = slice(start, start + _BLOCK)
-            codes = self._input.format.quantize(flat[part], rounding, overflow)
+        usual = (rounding, overflow) == (Rounding.TIES_EVEN, Overflow.SATURATE)
+        if self._worth_compiling(flat) and usual and flat.dtype in (np.float32, np.float64):
+            from hwneuron.design.lookup import look_up_reals
+
+            if look_up_reals(flat, 1 / source.step, source.codes.lo, self._real_table, result):
+                return result.reshape(values.shape)
+        for part in _blocks(flat.size):
+            codes = source.quantize(flat[part], rounding, overflow)
             if self._tabled:
-                codes -= self._input.format.codes.lo
-                self._real_table.take(codes, out=result[part], mode="clip")
+                codes -= source.codes.lo
+                self._real_table.take(codes, out=result[part], mode="wrap")  # the quickest mode; none wraps
             else:
                 result[part] = self._output.format.to_real(self._evaluate(codes))
         return result.reshape(values.shape)
+
+    def _worth_compiling(self, flat: Integers) -> bool:
+        return self._tabled and flat.size >= LONG_INPUT
 
     def _evaluate(self, codes: Integers) -> Integers:
         if self._latency and codes.size:

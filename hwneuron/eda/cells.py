@@ -42,7 +42,8 @@ _TRUTHS: dict[str, Callable[..., Any]] = {
     "$logic_or": operator.or_,
 }
 _SHIFTS = ("$shl", "$sshl", "$shr", "$sshr")
-COMBINATIONAL = frozenset((*_MODULAR, *_COMPARISONS, *_TRUTHS, *_SHIFTS, "$reduce_and", "$mux", "$pmux"))
+MULTIPLEXERS = ("$mux", "$pmux")
+COMBINATIONAL = frozenset((*_MODULAR, *_COMPARISONS, *_TRUTHS, *_SHIFTS, *MULTIPLEXERS, "$reduce_and"))
 
 
 def ones(width: int) -> int:
@@ -64,8 +65,8 @@ def resize(words: Words, width: int, signed: bool, new_width: int) -> Words:
 
 def compute(kind: str, parameters: Parameters, ports: Mapping[str, Words]) -> Words:
     """The word on the cell's output."""
-    if kind in ("$mux", "$pmux"):
-        return _multiplex(parameters["WIDTH"], parameters.get("S_WIDTH", 1), ports)
+    if kind in MULTIPLEXERS:
+        return _multiplex(parameters.get("S_WIDTH", 1), ports)
     names = sorted(ports)
     widths = [parameters[f"{name}_WIDTH"] for name in names]
     width = parameters["Y_WIDTH"]
@@ -89,11 +90,10 @@ def compute(kind: str, parameters: Parameters, ports: Mapping[str, Words]) -> Wo
     return np.asarray(result).astype(np.uint64 if result.dtype == bool else result.dtype).astype(storage(width))
 
 
-def _multiplex(width: int, ways: int, ports: Mapping[str, Words]) -> Words:
+def _multiplex(ways: int, ports: Mapping[str, Words]) -> Words:
     result = ports["A"]
     for way in range(ways):
-        choice = resize(ports["B"] >> (way * width), (ways - way) * width, False, width)
-        result = np.where((ports["S"] >> way) & 1 == 1, choice, result)
+        result = np.where(ports[f"S{way}"] == 1, ports[f"B{way}"], result)
     return result
 
 

@@ -26,6 +26,9 @@ class MismatchError(VerificationError):
             f"expected {output.name} = {_shown(self.expected, output)}, actual {_shown(actual, output)}."
         )
 
+    def details(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("vector", "inputs", "output", "expected", "actual")}
+
 
 def compare(source: str, interface: Interface, vectors: Vectors, actual: Mapping[str, Integers]) -> None:
     """Raise for the first vector on which an output is not the expected one."""

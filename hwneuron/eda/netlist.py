@@ -31,9 +31,9 @@ class _Cell:
 def read_verilog(files: Mapping[str, str], top: str) -> dict[str, Any]:
     """The flattened module in Yosys's JSON form."""
     script = (
-        f"read_verilog -noopt {' '.join(files)}; hierarchy -check -top {top}; "
+        f"read_verilog {' '.join(files)}; hierarchy -check -top {top}; "
         "setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; "
-        "proc -noopt; flatten -noscopeinfo; opt_clean; memory_collect; check -assert; write_json netlist.json"
+        "proc -noopt; flatten -noscopeinfo; opt_clean; opt_muxtree; opt_clean; memory_collect; check -assert; write_json netlist.json"
     )
     with scratch(files) as folder:
         result = run_yosys(script, folder)
@@ -53,6 +53,7 @@ class Netlist:
         for name, cell in module["cells"].items():
             _check_supported(cell, driven.get(clock))
             driven[f"cell {name}"] = cell["connections"][_output_port(cell)]
+        self._widths = {name: len(bits) for name, bits in driven.items()}
         for name, bits in driven.items():
             self._drivers.update({bit: (name, offset) for offset, bit in enumerate(bits)})
 
@@ -125,8 +126,11 @@ class Netlist:
         def read(words: Mapping[str, Words]) -> Words:
             result = base
             for source, offset, position, length in runs:
-                piece = (words[source] >> offset) & cells.ones(length)
-                result = result | piece.astype(dtype, copy=False) << position
+                piece = words[source] >> offset if offset else words[source]
+                if offset + length < self._widths[source]:
+                    piece = piece & cells.ones(length)
+                piece = piece.astype(dtype, copy=False)
+                result = piece if length == len(bits) else result | piece << position
             return result
 
         return read
@@ -137,7 +141,13 @@ def _output_port(cell: Mapping[str, Any]) -> str:
 
 
 def _data_inputs(cell: Mapping[str, Any]) -> dict[str, Bits]:
-    return {port: bits for port, bits in cell["connections"].items() if port in ("A", "B", "S", "D", "RD_ADDR")}
+    ports = cell["connections"]
+    if cell["type"] in cells.MULTIPLEXERS:  # taken apart, since all the ways together make a huge word
+        width = len(ports["A"])
+        ways = {f"S{way}": [bit] for way, bit in enumerate(ports["S"])}
+        ways |= {f"B{way}": ports["B"][way * width : (way + 1) * width] for way in range(len(ways))}
+        return {"A": ports["A"], **ways}
+    return {port: bits for port, bits in ports.items() if port in ("A", "B", "D", "RD_ADDR")}
 
 
 def _numbers(cell: Mapping[str, Any]) -> dict[str, int]:

@@ -119,7 +119,7 @@ class Format:
     def to_real(self, codes: ArrayLike) -> Floats:
         """The float64 nearest to each code's value."""
         array = real_array(codes)
-        if array.dtype == object or abs(self.frac) > 900:
+        if self.width + abs(self.frac) > 1000:  # a code or a step could leave the range of float64
             nearest = [self._nearest_float(int(code)) for code in array.flat]
             return np.array(nearest, dtype=np.float64).reshape(array.shape)
         return np.asarray(array.astype(np.float64) * self.step)

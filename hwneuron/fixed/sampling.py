@@ -1,16 +1,16 @@
 """Repeatable samples of a range of codes that is too large to try in full."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
-from hwneuron.fixed.integers import Integers, Range, integer_array, working_type
+from hwneuron.fixed.integers import Integers, Range
 
 
 def scatter(codes: Range, count: int, rng: np.random.Generator) -> Integers:
     """Uniform draws, from a range of any size."""
-    if working_type(codes.magnitude) is np.int64:
+    if codes.dtype is np.int64:
         return rng.integers(codes.lo, codes.hi, count, endpoint=True)
     offsets = np.zeros(count, dtype=object)
     for _ in range(codes.size.bit_length() // 32 + 2):
@@ -27,14 +27,15 @@ def spread(codes: Range, edges: Sequence[int], count: int, seed: int = 0) -> Int
     if count >= codes.size:
         return codes.values()
     rng = np.random.default_rng(seed)
-    powers = [sign << bit for bit in range(codes.width + 1) for sign in (1, -1)]
+    powers = [sign << bit for bit in range(codes.width + 1) for sign in (1, -1)] * (count > 64 * codes.width)
     marks = [mark + side for mark in (codes.lo, codes.hi + 1, *edges, 0, *powers) for side in (0, -1, 1)]
-    chosen = integer_array(list(dict.fromkeys(m for m in marks if codes.lo <= m <= codes.hi))[:count])
+    chosen = dict.fromkeys(mark for mark in marks if codes.lo <= mark <= codes.hi)
     stretches = [Range(a, b - 1) for a, b in pairwise([codes.lo, *edges, codes.hi + 1])]
     magnitudes = [Range(-(1 << bit), 1 << bit).overlap(codes) for bit in range(1, codes.width + 1)]
     while len(chosen) < count:
         draws = [scatter(part, count // len(stretches) + 1, rng) for part in stretches]
         draws += [scatter(part, count // (3 * len(magnitudes)) + 1, rng) for part in magnitudes]
-        fresh = np.setdiff1d(np.concatenate([d.astype(codes.dtype) for d in draws]), chosen.astype(codes.dtype))
-        chosen = np.concatenate([chosen.astype(codes.dtype), rng.permutation(fresh)[: count - len(chosen)]])
-    return np.sort(chosen.astype(codes.dtype))
+        mixed = rng.permutation(np.concatenate([draw.astype(codes.dtype) for draw in draws]))
+        chosen |= dict.fromkeys(mixed.tolist())
+    ordered = list(islice(chosen, count))
+    return np.array(sorted(ordered), object) if codes.dtype is object else np.sort(np.array(ordered, np.int64))

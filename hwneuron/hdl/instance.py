@@ -11,7 +11,7 @@ from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering, instantiate
 
 
-def check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
+def _check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
     if set(ports) != set(interface.ports):
         raise InputError(f"{interface.top} has the ports {interface.ports}, not {list(ports)}.")
     for field in interface.fields:
@@ -23,7 +23,8 @@ def check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
 
 
 @block
-def core(circuit: Circuit, interface: Interface, ports: Mapping[str, Wire]) -> Process:
+def core(circuit: Circuit, interface: Interface, **ports: Wire) -> Process:
+    _check_ports(interface, ports)
     lowering = Lowering(circuit, interface, {name: ports[name] for name in interface.ports})
     instance = instantiate(lowering)
     # A signal takes its name from the outermost block that lists it.

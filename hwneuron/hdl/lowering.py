@@ -112,6 +112,8 @@ class Lowering:
         return result
 
     def _rom(self, name: str, limits: Range, index: Wire, values: tuple[int, ...]) -> Wire:
+        # A glitch in MyHDL's simulator can put any pattern on the index.
+        values += values[-1:] * (-len(values) % (1 << min(len(index), _PLAIN_ROM_BITS)))
         if len(values) <= 1 << _PLAIN_ROM_BITS:
             return self._part(name, limits, blocks.rom, index, values)
         size = 1 << _BANK_BITS

@@ -76,7 +76,7 @@ def test_piecewise_linear_is_a_linear_combiner_until_it_saturates(a, b):
 @given(reals.filter(lambda x: abs(x) > 1e-6))
 def test_high_gain_and_low_temperature_tend_to_step(x):
     assert activation("piecewise_linear", theta=1e-7)(x) == (x > 0)
-    assert activation("sigmoid", rho=1e-8)(x) == pytest.approx(x > 0, abs=1e-40)
+    assert activation("sigmoid", rho=1e-8)(x) == pytest.approx(float(x > 0), abs=1e-40)
 
 
 def test_zero_temperature_is_exactly_step():

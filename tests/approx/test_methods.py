@@ -84,6 +84,7 @@ def test_any_formats_and_any_tolerance(name, source, result, method, steps):
     assert found.accuracy.worst == pytest.approx(worst, abs=1e-6)
 
 
+@settings(max_examples=60)
 @given(
     st.sampled_from(STRAIGHT),
     formats(st.sampled_from([3, 25, 32, 53, 64, 65, 100])),

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import hwneuron as hw
+from hwneuron.design.runner import LONG_INPUT
 from hwneuron.eda import Module, cosimulate
 from hwneuron.hdl import Vectors
 
@@ -43,6 +44,17 @@ def test_long_inputs_cross_blocks(design):
     x = np.random.default_rng(0).uniform(-9, 9, 100_001)
     expected = 1 / (1 + np.exp(-np.rint(x * 256).clip(-2048, 2047) / 256))
     assert abs(design.run(x) - expected).max() < 2**-12
+
+
+def test_very_long_inputs_give_the_same_results_and_errors(design):
+    x = np.concatenate([np.arange(-9 * 512, 9 * 512) / 512, [np.inf, -np.inf, 1e308, 5e-324]])
+    codes, copies = design.input.quantize(x), LONG_INPUT // len(x) + 1
+    assert np.array_equal(design.run(np.tile(x, copies)), np.tile(design.run(x), copies))
+    assert np.array_equal(design.run_codes(np.tile(codes, copies)), np.tile(design.run_codes(codes), copies))
+    with pytest.raises(hw.InputError, match="NaN"):
+        design.run(np.append(np.tile(x, copies), np.nan))
+    with pytest.raises(hw.InputError, match="code -2049"):
+        design.run_codes(np.append(np.tile(codes, copies), -2049))
 
 
 def test_codes_wider_than_64_bits(tmp_path):

@@ -66,8 +66,7 @@ def test_float_arrays_agree_with_apytypes(rounding, overflow):
     theirs = APyFixedArray.from_float(values, int_bits=8, frac_bits=90).cast(
         bits=12, frac_bits=8, quantization=APY_ROUNDING[rounding], overflow=APY_OVERFLOW[overflow]
     )
-    number = Format.parse("s12f8")
-    assert np.array_equal(number.to_real(number.quantize(values, rounding, overflow)), theirs.to_numpy())
+    assert (Format.parse("s12f8").quantize(values, rounding, overflow) % 4096).tolist() == theirs.to_bits()
 
 
 @given(formats, modes, st.data())
