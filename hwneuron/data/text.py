@@ -17,11 +17,12 @@ _HEAD_LINES = 100
 _ROWS_AT_ONCE = 1 << 14
 # A mistyped or missing number must be reported, not taken for a heading.
 _LIKE_DATA = re.compile(r"['=(\[]?[-+\u2212]?\s*([.,]?\d|(nan|inf|infinity|n/?a|null|none|true|false)$|#)", re.I)
+_NUMBER = re.compile(r"\b\d+[.,]\d|\b\d+\s*$")
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # a spreadsheet's #DIV/0! is a cell
 
 
 def read_text(lines: Iterable[str], names: Sequence[str], exact: bool) -> tuple[NDArray[Any], bool]:
-    """The chosen columns, and whether the file had a header."""
+    """The chosen columns, and whether a header named them."""
     lines = iter(lines)
     head = list(islice(lines, _HEAD_LINES))
     separator = _separator(head)
@@ -31,9 +32,15 @@ def read_text(lines: Iterable[str], names: Sequence[str], exact: bool) -> tuple[
     header = opening[start - 1][1] if start else None
     if start == len(opening):
         raise InputError("it has no rows of numbers.")
+    named = header is not None and all(_position(header, name) is not None for name in names)
+    if header and not named and opening[start - 1][0] + 1 == opening[start][0] and _NUMBER.search(" ".join(header)):
+        raise InputError(
+            f"line {opening[start - 1][0]} could be a heading or a mistyped row. "
+            f"Correct it, or put a header that names {', '.join(names)} above the rows."
+        )
     columns, count = _columns(header, opening[start], names)
     # Under a header of one column, a comma cannot separate columns.
-    rejoin = separator == "," and count == 1 and header is not None and _position(header, names[0]) == 0
+    rejoin = separator == "," and count == 1 and named
 
     numbers = NumberReader(exact)
     rows = chain(opening[start:], rows)
@@ -42,7 +49,7 @@ def read_text(lines: Iterable[str], names: Sequence[str], exact: bool) -> tuple[
         block = [row if len(row[1]) == count else _regular(row, count, rejoin) for row in block]
         blocks.append(np.stack([numbers.column(block, column) for column in columns], axis=1))
     numbers.finish()
-    return np.concatenate(blocks), header is not None
+    return np.concatenate(blocks), named
 
 
 def _separator(head: list[str]) -> str:

@@ -33,7 +33,8 @@ def read_verilog(files: Mapping[str, str], top: str) -> dict[str, Any]:
     script = (
         f"read_verilog {' '.join(files)}; hierarchy -check -top {top}; "
         "setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; "
-        "proc -noopt; flatten -noscopeinfo; opt_clean; opt_muxtree; opt_clean; memory_collect; check -assert; write_json netlist.json"
+        "proc -noopt; flatten -noscopeinfo; opt_clean; opt_muxtree; opt_clean; "
+        "memory_collect; check -assert; write_json netlist.json"
     )
     with scratch(files) as folder:
         result = run_yosys(script, folder)

@@ -46,6 +46,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("1\nNaN\n", "line 2, column 1 holds 'NaN'"),
         ("nan\n1\n", "line 1, column 1"),
         ("0.5x\n1\n", "line 1, column 1"),
+        ("about 0.5\n1\n", "line 1 could be a heading"),
         ("1\n#DIV/0!\n", "line 2, column 1"),
         ("1\n1_0\n", "line 2, column 1"),
         ("t,x\n0,1\n1,\n", "line 3, column 2 is empty"),
