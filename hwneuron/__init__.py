@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from hwneuron.activations import Activation, activation
     from hwneuron.building import build, catalogue
     from hwneuron.design import Design, Verification, load, verify
-    from hwneuron.eda import MismatchError
+    from hwneuron.eda import MismatchError, Synthesis
     from hwneuron.errors import HwneuronError, InputError, TargetError, ToolError, VerificationError
     from hwneuron.fixed import Format, Overflow, Rounding
 
@@ -20,6 +20,7 @@ __all__ = [
     "MismatchError",
     "Overflow",
     "Rounding",
+    "Synthesis",
     "TargetError",
     "ToolError",
     "Verification",
@@ -35,7 +36,7 @@ _HOMES = {
     "activations": ("Activation", "activation"),
     "building": ("build", "catalogue"),
     "design": ("Design", "Verification", "load", "verify"),
-    "eda": ("MismatchError",),
+    "eda": ("MismatchError", "Synthesis"),
     "errors": ("HwneuronError", "InputError", "TargetError", "ToolError", "VerificationError"),
     "fixed": ("Format", "Overflow", "Rounding"),
 }

@@ -1,24 +1,33 @@
 """From a source to a verified design."""
 
+import operator
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from hwneuron.activations import ACTIVATIONS, Activation, activation
+from hwneuron.activations import ACTIVATIONS, Activation, activation, from_callable
+from hwneuron.activations.expression import FUNCTIONS
 from hwneuron.approx import METHODS, approximate
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.formats import pose
+from hwneuron.approx.strategy import EFFORTS, Strategy
+from hwneuron.circuit.fabric import FABRICS
 from hwneuron.design import Design
 from hwneuron.eda import SIMULATORS, simulator
+from hwneuron.eda.devices import DEVICES, choose_device
+from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Format
 from hwneuron.hdl import Field, Interface
 from hwneuron.hdl.names import Namespace
-from hwneuron.report import header_lines
+from hwneuron.timing import CLOCK, RESET, check_timing_request, with_timing
+
+Source = str | Activation | Callable[..., Any]
+T = TypeVar("T")
 
 
 def build(
-    source: str | Activation,
+    source: Source,
     input: str | Format | None = None,  # noqa: A002
     output: str | Format | None = None,
     *,
@@ -26,32 +35,50 @@ def build(
     method: str = "auto",
     max_error: float | None = None,
     clip: bool = False,
+    monotone: bool = False,
+    effort: str = "normal",
+    seed: int = 0,
+    target: str | None = None,
+    device: str | None = None,
+    stages: int | None = None,
+    fmax: float | None = None,
     name: str | None = None,
     sim: str | None = "builtin",
 ) -> Design:
-    """Find the smallest circuit for an activation, check its error, and co-simulate its Verilog.
+    """Find the smallest circuit for a function, check its error, and co-simulate its Verilog.
 
-    `max_error` is absolute; by default the error is strictly under one output step. `clip` accepts a
-    function that leaves the output's range. `sim=None` leaves out the co-simulation.
+    `source` is an activation's name, an expression in x, or a callable. The options are those of
+    `hwneuron build`. `sim=None` leaves out the co-simulation.
     """
-    from hwneuron.hdl.verilog import to_verilog
+    function, method, effort = _function(source, parameters or {}), str(method).lower(), str(effort).lower()
+    max_error, fmax = _number("max_error", max_error, float), _number("fmax", fmax, float)
+    stages, seed = _number("stages", stages, operator.index), _number("seed", seed, operator.index) or 0
+    checker, part = None if sim is None else simulator(sim), choose_device(target, device)
+    check_timing_request(stages, fmax, part)
+    if effort not in EFFORTS:
+        raise unknown_name("effort", effort, EFFORTS)
+    formats = [None if notation is None else Format.parse(notation) for notation in (input, output)]
+    problem = pose(function.shape, formats[0], formats[1], bool(clip))
 
-    function, method = _function(source, parameters or {}), method.strip().lower()
-    checker = None if sim is None else simulator(sim)
-    formats = (None if notation is None else Format.parse(notation) for notation in (input, output))
-    problem = pose(function.shape, next(formats), next(formats), clip)
-    found = approximate(problem, method, max_error)
+    strategy = Strategy(FABRICS[part.target], EFFORTS[effort], seed, shallow=bool(stages or fmax))
+    found = approximate(problem, method, max_error, bool(monotone), strategy)
 
     top = module_name(function, name)
-    command = ["hwneuron", "build", function.name, "--in", str(problem.input), "--out", str(problem.output)]
-    defaults = activation(function.name).parameters
-    for parameter, value in function.parameters.items():
-        command += ["--set", f"{parameter}={value!r}"] * (value != defaults[parameter])
-    command += ["--method", method] * (method != "auto") + ["--clip"] * clip
-    command += ["--name", top] * (top != function.name)
-    if max_error is not None:
-        command += ["--max-error", repr(float(max_error))]
-
+    options = {
+        "in": problem.input,
+        "out": problem.output,
+        "method": method != "auto" and method,
+        "max-error": max_error,
+        "clip": bool(clip),
+        "monotone": bool(monotone),
+        "effort": effort != "normal" and effort,
+        "seed": seed or None,
+        "target": target and part.target,
+        "device": device and part.name,
+        "stages": stages,
+        "fmax": fmax,
+        "name": top != module_name(function) and top,
+    }
     design = Design(
         function=function,
         interface=Interface(top, (Field(INPUT, problem.input),), (Field(OUTPUT, problem.output),)),
@@ -59,20 +86,20 @@ def build(
         method=found.candidate.method,
         details=found.candidate.details,
         accuracy=found.accuracy,
-        command=shlex.join(command),
+        device=part,
+        command=_command(function, options),
     )
-    text = to_verilog(design.circuit, design.interface, header_lines(design.summary()))
-    design = replace(design, sources={f"{top}.v": text})
+    design = with_timing(design, stages, fmax)
     return replace(design, verifications=(design.verify(checker.name),)) if checker else design
 
 
-def module_name(source: str | Activation, name: str | None = None) -> str:
+def module_name(function: Activation, name: str | None = None) -> str:
     """The name that a build gives its module: the one asked for, made valid in every HDL."""
-    return Namespace([INPUT, OUTPUT]).claim(name or _function(source, {}).name)
+    return Namespace([INPUT, OUTPUT, CLOCK, RESET]).claim(name or function.label)
 
 
 def catalogue() -> dict[str, list[dict[str, Any]]]:
-    """The activations with their parameters, the methods and the simulators."""
+    """The activations with their parameters, the methods, simulators, devices and expression functions."""
     return {
         "activations": [
             {
@@ -84,10 +111,36 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
         ],
         "methods": [{"name": name, "description": method.description} for name, method in METHODS.items()],
         "simulators": [{"name": name, "description": tool.description} for name, tool in SIMULATORS.items()],
+        "devices": [{"name": name, "description": f"target {part.target}"} for name, part in DEVICES.items()],
+        "functions": [{"name": name} for name in FUNCTIONS if name not in ACTIVATIONS],
     }
 
 
-def _function(source: str | Activation, parameters: Mapping[str, float | str]) -> Activation:
-    if isinstance(source, Activation):
+def _function(source: Source, parameters: Mapping[str, float | str]) -> Activation:
+    if isinstance(source, Activation) and source.kind != "callable":
         return activation(source.name, **{**source.parameters, **parameters})
-    return activation(source, **parameters)
+    if not callable(source):
+        return activation(source, **parameters)
+    if parameters:
+        raise InputError("a callable has no parameters to set: bind them with functools.partial.")
+    return source if isinstance(source, Activation) else from_callable(source)
+
+
+def _number(option: str, value: Any, convert: Callable[[Any], T]) -> T | None:
+    try:
+        return None if value is None else convert(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{option} must be a {'' if convert is float else 'whole '}number, not {value!r}.") from None
+
+
+def _command(function: Activation, options: Mapping[str, object]) -> str:
+    """The command line that builds this design again. A callable shows as <name>."""
+    source = f"<{function.name}>" if function.kind == "callable" else function.name
+    words = ["hwneuron", "build", f"({source})" if source.startswith("-") else source]
+    defaults = activation(function.name).parameters if function.kind == "activation" else {}
+    for parameter, number in function.parameters.items():
+        words += ["--set", f"{parameter}={number!r}"] * (number != defaults.get(parameter))
+    for option, value in options.items():
+        if value is not None and value is not False:
+            words += [f"--{option}", str(value)][: 1 if value is True else 2]
+    return shlex.join(words)

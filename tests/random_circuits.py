@@ -55,7 +55,16 @@ def random_case(seed, size=40, clocks=48):
     def grow():
         (a, xs), (b, ys) = operand(), operand()
         pairs = list(zip(xs, ys, strict=True))
-        match rng.randrange(9 + (seed % 3 == 0) + (seed % 6 == 0)):
+        match rng.randrange(-2, 9 + (seed % 3 == 0) + (seed % 6 == 0)):
+            case -2 | -1 as kind:
+                bits = [
+                    (v.bit(0), [x % 2 for x in trace]) for v, trace in (operand() for _ in range(rng.randint(1, 4)))
+                ]
+                words = [sum(trace[t] * 2**i for i, (_, trace) in enumerate(bits)) for t in range(clocks)]
+                pins, truth = [bit for bit, _ in bits], rng.getrandbits(16)
+                if kind == -1:
+                    return builder.pack(pins), words
+                return builder.lut(pins, truth), [truth // 2**word % 2 for word in words]
             case 0 | 1:
                 function = rng.choice(BINARY)
                 return function(a, b), [function(x, y) for x, y in pairs]

@@ -9,6 +9,7 @@ CORES = {
     "sigmoid": {"source": "sigmoid", "input": "s12f8", "output": "u12f12"},
     "sigmoid_plan": {"source": "sigmoid", "input": "s8f4", "output": "u8f8", "method": "plan"},
     "tanh_table": {"source": "tanh", "input": "s8f5", "output": "s8f7", "method": "table"},
+    "tanh_pipelined": {"source": "tanh", "input": "s10f7", "output": "s10f9", "method": "pwl", "stages": 3},
     "gelu": {"source": "gelu", "input": "s10f6", "output": "s10f6"},
     "leaky_relu": {"source": "leaky_relu", "input": "s8f4", "output": "s8f4", "parameters": {"alpha": 0.125}},
 }

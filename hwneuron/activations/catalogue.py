@@ -8,8 +8,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from hwneuron.activations.maths import Maths
-from hwneuron.activations.shape import Logistic, Shape, exact, line
+from hwneuron.activations.maths import Maths, exact
+from hwneuron.activations.shape import Logistic, Shape, line
 from hwneuron.errors import InputError
 
 Definition = Callable[..., Shape]
@@ -79,7 +79,8 @@ def sigmoid(theta: float = 0.0, rho: float = 1.0) -> Shape:
     if rho == 0:
         return step(theta)
     return Shape(
-        curve=lambda m, x: m.logistic((x - theta) / rho),
+        curve=lambda m, x: m.logistic(x / m.number(rho)),
+        centre=exact(theta),
         reach=abs(theta) + 8 * rho,
         logistic=Logistic(exact(theta), exact(rho)),
     )
@@ -97,7 +98,9 @@ def gaussian_cdf(theta: float = 0.0, sigma: float = 1.0) -> Shape:
     _require(sigma >= 0, "sigma must not be negative", sigma)
     if sigma == 0:
         return step(theta)
-    return Shape(curve=lambda m, x: m.normal_cdf((x - theta) / sigma), reach=abs(theta) + 4 * sigma)
+    return Shape(
+        curve=lambda m, x: m.normal_cdf(x / m.number(sigma)), centre=exact(theta), reach=abs(theta) + 4 * sigma
+    )
 
 
 @_activation
@@ -123,7 +126,7 @@ def selu(alpha: float = 1.6732632423543772, gamma: float = 1.0507009873554805) -
     """gamma elu(x)"""
     return Shape(
         (line(0, 0), line(gamma, 0, start=0)),
-        lambda m, x: m.expm1(m.where(x < 0, x, 0)) * alpha * gamma,
+        lambda m, x: m.expm1(m.where(x < 0, x, 0)) * m.number(alpha) * m.number(gamma),
     )
 
 

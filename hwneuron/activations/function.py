@@ -1,54 +1,97 @@
-"""An activation with its parameters chosen."""
+"""A function to build: an activation with its parameters chosen, an expression, or a callable."""
 
 import inspect
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hwneuron.activations.catalogue import ACTIVATIONS
+from hwneuron.activations.expression import expression_shape
+from hwneuron.activations.maths import Maths
 from hwneuron.activations.shape import Shape
 from hwneuron.errors import InputError, unknown_name
 
+Kind = Literal["activation", "expression", "callable"]
 _LARGEST_PARAMETER = 1e30
+_OPERATORS = {"**": "pow", "^": "pow", "+": "plus", "-": "minus", "/": "over"}
 
 
 @dataclass(frozen=True)
 class Activation:
     """A float reference. Call it on numbers or arrays."""
 
-    name: str
+    kind: Kind
+    name: str  # for an expression, its text
     parameters: Mapping[str, float]
     shape: Shape = field(compare=False, repr=False)
 
     def __call__(self, x: ArrayLike) -> NDArray[np.float64]:
         return self.shape(x)[()]
 
-    def __str__(self) -> str:
-        settings = ", ".join(f"{name}={value:g}" for name, value in self.parameters.items())
-        return f"{self.name}({settings})" if settings else self.name
-
     @property
     def definition(self) -> str:
-        return inspect.getdoc(ACTIVATIONS[self.name]) or ""
+        if self.kind == "activation":
+            return inspect.getdoc(ACTIVATIONS[self.name]) or ""
+        return self.name if self.kind == "expression" else f"{self.name}(x), a Python function"
+
+    @property
+    def label(self) -> str:
+        """Words from which to make a module's name."""
+        return re.sub(r"\*\*|[-+/^]", lambda found: f" {_OPERATORS[found[0]]} ", self.name)[:60]
 
 
-def activation(name: str, /, **parameters: float | str) -> Activation:
-    """The built-in activation of this name. A parameter may be text, such as "0.25" or "1/6"."""
-    key = str(name).strip().lower().replace("-", "_")
+def activation(source: str, /, **parameters: float | str) -> Activation:
+    """A built-in activation by name, or an expression in x. A parameter may be text, such as "0.25" or "1/6"."""
+    text = " ".join(str(source).split())
+    key = text.lower().replace("-", "_")
+    numbers = {name.lower(): _number(name, value) for name, value in parameters.items()}
     if key not in ACTIVATIONS:
-        raise unknown_name("activation", name, ACTIVATIONS)
+        if not re.search(r"\b\d*x\b|\(", text.lower()):
+            raise unknown_name("activation", source, ACTIVATIONS)
+        return Activation("expression", text, numbers, expression_shape(text, numbers))
     values = {p.name: p.default for p in inspect.signature(ACTIVATIONS[key]).parameters.values()}
-    for parameter, value in parameters.items():
+    for parameter in numbers:
         if not values:
             raise InputError(f"{key} has no parameters, so {parameter!r} cannot be set.")
         if parameter not in values:
             raise unknown_name(f"{key} parameter", parameter, values)
-        values[parameter] = _number(parameter, value)
-    return Activation(key, values, ACTIVATIONS[key](**values))
+    values |= numbers
+    return Activation("activation", key, values, ACTIVATIONS[key](**values))
+
+
+def from_callable(function: Callable[..., Any], name: str | None = None) -> Activation:
+    """A Python function of an array, or of one float. Its float64 result counts as exact."""
+
+    def one(x: float) -> float:
+        try:
+            value = function(x)
+        except (ArithmeticError, ValueError):  # how `math` says that a value is undefined
+            return math.nan
+        try:
+            return math.nan if isinstance(value, complex) else float(value)
+        except (TypeError, ValueError):
+            raise InputError(f"the function must return a real number, but at x = {x:g} it gave {value!r}.") from None
+
+    def curve(m: Maths, x: Any) -> Any:
+        if not isinstance(x, np.ndarray | float):
+            return float(curve(m, np.array([float(x)]))[0])
+        with np.errstate(all="ignore"):
+            try:
+                values = np.asarray(function(np.array(x)))  # a copy, which the function may change
+                if values.shape == np.shape(x) and values.dtype.kind in "biuf":
+                    return values.astype(np.float64)
+            except (ArithmeticError, AttributeError, TypeError, ValueError):
+                pass  # it takes one number at a time
+            return np.array([one(value) for value in np.ravel(x).tolist()]).reshape(np.shape(x))
+
+    name = name or getattr(function, "__name__", "")
+    return Activation("callable", name if name.isidentifier() else "custom", {}, Shape(curve=curve, turns=None))
 
 
 def _number(name: str, value: float | str) -> float:
@@ -59,4 +102,6 @@ def _number(name: str, value: float | str) -> float:
         number = math.nan
     if not (number == 0 or 1 / _LARGEST_PARAMETER <= abs(number) <= _LARGEST_PARAMETER):
         raise InputError(f"{name} must be zero or a number of size 1e-30 to 1e30, such as 0.25 or 1/6, not {value!r}.")
+    if re.fullmatch(r"[-+]?\d+", text) and int(text) != number:
+        raise InputError(f"{name} = {text} has more digits than a parameter holds. The nearest is {int(number)}.")
     return number

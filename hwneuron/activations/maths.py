@@ -1,29 +1,41 @@
 """One set of elementary functions in two precisions, so that each formula is written once."""
 
+import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 
-@dataclass(frozen=True)
-class Maths:
-    exp: Callable[[Any], Any]
-    expm1: Callable[[Any], Any]
-    log1p: Callable[[Any], Any]
-    tanh: Callable[[Any], Any]
-    logistic: Callable[[Any], Any]
-    normal_cdf: Callable[[Any], Any]
-    where: Callable[[Any, Any, Any], Any]
+# Its members: the functions below, `logistic`, `normal_cdf`, `erf`, `power`, `where`, `number`, `pi` and `e`.
+Maths = SimpleNamespace
+ELEMENTARY = (
+    *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "floor", "ceil"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
+# Past this, an exponential is beyond every format, and mpmath would labour over its exponent.
+_HUGE = 10**9
+
+
+def exact(value: float | Fraction) -> Fraction:
+    """The rational that a parameter stands for: 0.01 means 1/100, and 1/6 a sixth."""
+    if isinstance(value, float) and float(simple := Fraction(value).limit_denominator(10**6)) == value:
+        return simple
+    return Fraction(value)
 
 
 @cache
 def float_maths() -> Maths:
     """For float64 arrays."""
-    import numpy as np
     from scipy import special
 
-    return Maths(np.exp, np.expm1, np.log1p, np.tanh, special.expit, special.ndtr, np.where)
+    return Maths(
+        **{name: getattr(np, name) for name in ELEMENTARY},
+        **{"logistic": special.expit, "normal_cdf": special.ndtr, "erf": special.erf, "power": np.power},
+        **{"where": np.where, "number": np.float64, "pi": np.pi, "e": np.e},
+    )
 
 
 @cache
@@ -33,4 +45,16 @@ def precise_maths(bits: int) -> tuple[Any, Maths]:
 
     mp = mpmath.mp.clone()
     mp.prec = bits
-    return mp, Maths(mp.exp, mp.expm1, mp.log1p, mp.tanh, mp.sigmoid, mp.ncdf, lambda c, a, b: a if c else b)
+
+    def tamed(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *args: function(*args[:-1], max(min(args[-1], _HUGE), -_HUGE))
+
+    def number(value: float | Fraction) -> Any:
+        numerator, denominator = exact(value).as_integer_ratio()
+        return mp.mpf(numerator) / denominator
+
+    functions = {name: (lambda x: mp.log(x, 2)) if name == "log2" else getattr(mp, name) for name in ELEMENTARY}
+    functions |= {"logistic": mp.sigmoid, "normal_cdf": mp.ncdf, "erf": mp.erf, "power": operator.pow}
+    for name in ("exp", "expm1", "sinh", "cosh", "logistic", "normal_cdf", "erf", "power"):
+        functions[name] = tamed(functions[name])
+    return mp, Maths(**functions, where=lambda c, a, b: a if c else b, number=number, pi=+mp.pi, e=+mp.e)

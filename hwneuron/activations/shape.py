@@ -12,13 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hwneuron.activations.maths import Maths, float_maths
-
-
-def exact(value: float | Fraction) -> Fraction:
-    """The rational that a parameter stands for: 0.01 means 1/100, and 1/6 a sixth."""
-    simple = Fraction(value).limit_denominator(10**6)
-    return simple if isinstance(value, float) and float(simple) == value else Fraction(value)
+from hwneuron.activations.maths import Maths, exact, float_maths
 
 
 class Line(NamedTuple):
@@ -53,8 +47,11 @@ class Shape:
     lines: tuple[Line, ...] = (line(0, 0),)
     curve: Callable[[Maths, Any], Any] | None = None
     # Between these points and the starts of the lines, the function and its curve are both monotone.
-    # Error bounds for wide inputs rest on that.
-    turns: tuple[float, ...] = ()
+    # Error bounds for wide inputs rest on that. None until a survey of the values finds them.
+    turns: tuple[float | Fraction, ...] | None = ()
+    sampled: bool = False  # the survey saw only some of the inputs
+    # The curve takes x less this, a difference that can then be formed without losing digits.
+    centre: Fraction = Fraction(0)
     # The default input format covers [-reach, reach).
     reach: float = 8.0
     # Set where the function is a scaled sigmoid, which is what PLAN approximates.
@@ -63,15 +60,26 @@ class Shape:
     def __call__(self, x: ArrayLike) -> NDArray[np.float64]:
         values = np.asarray(x, dtype=np.float64)
         result = np.full(values.shape, np.nan)
-        with np.errstate(over="ignore", under="ignore"):
+        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
             for slope, intercept, start, after in self.lines:
                 edge = -np.inf if start is None else float(start)
                 piece = float(slope) * values + float(intercept) if slope else float(intercept)
                 np.copyto(result, piece, where=values > edge if after else values >= edge)
-            result += self.curve_at(values)
+            result += self.curve_at(values - float(self.centre))
         return result
 
+    def evaluate(self, m: Maths, x: Any) -> Any:
+        """In either precision, as part of a larger formula."""
+        if m is float_maths():
+            return self(x)
+        begun = [
+            p for p in self.lines if p.start is None or (x > m.number(p.start), x >= m.number(p.start))[not p.after]
+        ]
+        straight = m.number(begun[-1].slope) * x + m.number(begun[-1].intercept)
+        return straight + (self.curve(m, x - m.number(self.centre)) if self.curve else 0)
+
     def curve_at(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`x` is measured from the centre."""
         if self.curve is None:
             return np.zeros(x.shape)
         largest = np.finfo(np.float64).max  # stands in for infinity, which times zero would be NaN

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from hwneuron.circuit import Builder, Circuit, Value, estimate_luts, select
+from hwneuron.circuit import Builder, Circuit, Value, select
 from hwneuron.fixed import Format, Range
 
 INPUT, OUTPUT = "x", "y"
 MAX_TABLE_BITS = 16
+_GROUP = 4
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Region:
     ignored_bits: int = 0
     # ...or it follows a straight line, within this many output steps of the function.
     bound: float | None = None
+    steady: bool = True  # false for a line whose logic may step backwards
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,6 @@ class Candidate:
     details: str
     circuit: Circuit
     regions: tuple[Region, ...]
-
-    @cached_property
-    def luts(self) -> float:
-        return estimate_luts(self.circuit)
 
 
 def assemble(method: str, details: str, branches: Sequence[Branch], source: Format, result: Format) -> Candidate:
@@ -58,14 +55,22 @@ def assemble(method: str, details: str, branches: Sequence[Branch], source: Form
 
 def below(x: Value, threshold: int) -> Value:
     """x < threshold, from as few bits as decide it."""
-    name = f"below_{'minus_' * (threshold < 0)}{abs(threshold)}"
     if threshold == 0:
         return x.is_negative().named("negative")
     zeros = (threshold & -threshold).bit_length() - 1
-    x, threshold = (x >> zeros).named("x_high"), threshold >> zeros
-    bits = abs(threshold).bit_length()
-    if x.range.width <= bits + 3:
-        return x.less(threshold).named(name)
-    # The bits above a small threshold need only be compared with the sign, which takes no carry chain.
-    near = (x >> bits).equals(threshold >> bits).named("near")
-    return select(near, x.wrap(bits).less(threshold % (1 << bits)), x.is_negative().named("negative")).named(name)
+    name = f"below_{'minus_' * (threshold < 0)}{abs(threshold)}"
+    return _less((x >> zeros).named("x_high"), threshold >> zeros).named(name)
+
+
+def _less(x: Value, threshold: int) -> Value:
+    """In groups of bits that fit a LUT: synthesis would give a wider comparison a carry chain."""
+    if x.range.width <= _GROUP or not x.range.lo < threshold <= x.range.hi:
+        return x.less(threshold)
+    low = abs(threshold).bit_length()
+    if x.range.width > low + _GROUP:  # the bits above a small threshold need only be compared with the sign
+        otherwise = x.is_negative()
+    else:
+        low = x.range.width - _GROUP
+        otherwise = (x >> low).named("x_top").less(threshold >> low)
+    level = (x >> low).named("x_top").equals(threshold >> low)
+    return select(level, _less(x.wrap(low).named("x_low"), threshold % (1 << low)), otherwise)

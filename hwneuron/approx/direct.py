@@ -8,20 +8,25 @@ from hwneuron.approx.candidate import Branch, Candidate, Region, assemble
 from hwneuron.approx.goal import HALF_STEP, Goal
 from hwneuron.approx.lines import line_branch
 from hwneuron.approx.problem import Piece, Problem
+from hwneuron.approx.strategy import Strategy
 from hwneuron.errors import InputError
 from hwneuron.fixed import Range, integer_array
 
 
-def direct(goal: Goal) -> list[Candidate]:
+def direct(goal: Goal, strategy: Strategy) -> list[Candidate]:
     problem = goal.problem
     if problem.shape.curve:
         raise InputError("direct applies only to steps and straight pieces. Use auto, pwl or table.")
-    branches = straight_branches(problem, goal.tolerance)
-    details = f"{len(branches)} straight piece{'s' * (len(branches) > 1)}"
-    return [assemble("direct", details, branches, problem.input, problem.output)]
+    found = []
+    # A loose fit may step backwards where two pieces meet. Rounding to nearest cannot.
+    for tolerance in [goal.tolerance] + [HALF_STEP] * bool(goal.monotone):
+        branches = straight_branches(problem, tolerance, bool(goal.monotone))
+        details = f"{len(branches)} straight piece{'s' * (len(branches) > 1)}"
+        found.append(assemble("direct", details, branches, problem.input, problem.output))
+    return found
 
 
-def straight_branches(problem: Problem, tolerance: Fraction) -> list[Branch]:
+def straight_branches(problem: Problem, tolerance: Fraction, monotone: bool) -> list[Branch]:
     limits = problem.output.codes
     branches = []
     for piece in (part for whole in problem.pieces for part in clipped_parts(whole, limits)):
@@ -30,7 +35,7 @@ def straight_branches(problem: Problem, tolerance: Fraction) -> list[Branch]:
             level = int(problem.nearest(integer_array([piece.codes.lo]))[0])
             branches.append(constant_branch(piece.codes, level))
         else:
-            branch = line_branch(piece, max(tolerance, HALF_STEP), limits)
+            branch = line_branch(piece, max(tolerance, HALF_STEP), limits, monotone)
             assert branch is not None, "enough digits always round a line to nearest"
             branches.append(branch)
     return branches

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from hwneuron.activations import Shape
 from hwneuron.approx.problem import Problem
+from hwneuron.approx.survey import surveyed
 from hwneuron.errors import InputError, TargetError
 from hwneuron.fixed import Format, Range
 
@@ -16,6 +17,7 @@ _USUAL_WIDTH, _WIDEST_DEFAULT = 12, 16
 def pose(shape: Shape, source: Format | None, result: Format | None, clip: bool) -> Problem:
     """The problem between these formats, with defaults for those not given."""
     source = _within_limits(source or _default_input(shape, result))
+    shape = surveyed(shape, source)
     problem = Problem(shape, source, _within_limits(result or _default_output(shape, source)))
     lo, hi = problem.extremes()
     output = problem.output

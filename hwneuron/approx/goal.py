@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ UNDER_ONE_STEP = 1 - Fraction(1, 1 << 30)
 class Goal:
     problem: Problem
     tolerance: Fraction  # in output steps
+    monotone: int = 0  # +1 if the output may never fall as the input rises, -1 if it may never rise
 
     @property
     def precision(self) -> float:
@@ -50,13 +52,20 @@ class Goal:
         if not np.array_equal(first, last):
             lo_last, hi_last = self.allowed(last)
             lo, hi = np.maximum(lo, lo_last), np.minimum(hi, hi_last)
-            knots = self.problem.critical(self.problem.input.codes)
-            for knot, knot_lo, knot_hi in zip(knots, *self.allowed(knots), strict=True):
-                inside = np.flatnonzero((first < knot) & (knot < last))
-                lo[inside], hi[inside] = np.maximum(lo[inside], knot_lo), np.minimum(hi[inside], knot_hi)
+            # The runs never overlap, so a knot can lie only in the last one that starts before it.
+            knots, order = self._knots[0], np.argsort(first)
+            run = order[np.maximum(np.searchsorted(first[order], knots) - 1, 0)]
+            inside = (first[run] < knots) & (knots < last[run])
+            np.maximum.at(lo, run[inside], self._knots[1][inside])
+            np.minimum.at(hi, run[inside], self._knots[2][inside])
         return lo, hi
 
     def constants(self, codes: Range) -> Range:
         """The outputs that suit every input of a range. Its size is zero or less if none does."""
         lo, hi = self.allowed(self.problem.critical(codes))
         return Range(int(lo.max()), int(hi.min()))
+
+    @cached_property
+    def _knots(self) -> tuple[Integers, Integers, Integers]:
+        knots = self.problem.critical(self.problem.input.codes)
+        return knots, *self.allowed(knots)

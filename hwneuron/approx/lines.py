@@ -25,7 +25,9 @@ class ShiftAdd:
         return (total.named("sum") >> self.guard).named("line")
 
 
-def line_branch(piece: Piece, tolerance: Fraction, limits: Range, gap: Fraction = Fraction(0)) -> Branch | None:
+def line_branch(
+    piece: Piece, tolerance: Fraction, limits: Range, monotone: bool, gap: Fraction = Fraction(0)
+) -> Branch | None:
     """The cheapest logic within `tolerance` of a function that stays within `gap` of the piece.
 
     The piece itself must stay within `limits`, the output's range.
@@ -33,7 +35,7 @@ def line_branch(piece: Piece, tolerance: Fraction, limits: Range, gap: Fraction 
     # The error against the piece is a multiple of 1/lattice, so any bound short of the next multiple will do.
     lattice = piece.denominator
     reach = Fraction(math.floor((tolerance - gap) * lattice) + 1, lattice)
-    for digits in _approximations(piece):
+    for digits in _approximations(piece, monotone):
         for guard in range(_most_guard(digits, lattice) + 1):
             lo, hi = _error_without_bias(piece, digits, guard)
             unit = 1 << guard
@@ -42,7 +44,7 @@ def line_branch(piece: Piece, tolerance: Fraction, limits: Range, gap: Fraction 
                 logic = ShiftAdd(digits, guard, roundest(biases))
                 error = Range(*(int((end + Fraction(logic.bias, unit)) * lattice) for end in (lo, hi)))
                 bound = Fraction(error.magnitude, lattice) + gap
-                region = Region(piece.codes, bound=float(bound))
+                region = Region(piece.codes, bound=float(bound), steady=len({sign for sign, _ in digits}) <= 1)
                 if bound - gap < 1:  # so near to a value in range, an integer is in range too
                     return Branch(region, logic)
                 return Branch(region, lambda x, logic=logic: logic(x).clamp(limits))  # type: ignore[misc]
@@ -57,15 +59,19 @@ def roundest(choices: Range) -> int:
     return choices.hi >> zeros << zeros
 
 
-def _approximations(piece: Piece) -> Iterator[tuple[tuple[int, int], ...]]:
-    """The slope as ever more signed powers of two, until more could not help."""
+def _approximations(piece: Piece, monotone: bool) -> Iterator[tuple[tuple[int, int], ...]]:
+    """The slope as ever more signed powers of two, until more could not help.
+
+    Terms of one sign can never step backwards.
+    """
     digits: tuple[tuple[int, int], ...] = ()
     rest = piece.slope
     yield digits
     while abs(rest) * piece.codes.size * piece.denominator > Fraction(1, 4):
         power = abs(rest.numerator).bit_length() - rest.denominator.bit_length()
         sign = 1 if rest > 0 else -1
-        power = min((power, power - 1, power + 1), key=lambda p: abs(abs(rest) - Fraction(2) ** p))
+        powers = [p for p in (power, power - 1, power + 1) if not monotone or Fraction(2) ** p <= abs(rest)]
+        power = min(powers, key=lambda p: abs(abs(rest) - Fraction(2) ** p))
         digits += ((sign, power),)
         rest -= sign * Fraction(2) ** power
         yield digits

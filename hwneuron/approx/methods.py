@@ -2,27 +2,33 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from hwneuron.approx.accuracy import EXHAUSTIVE_BITS, Accuracy, measure
-from hwneuron.approx.candidate import Candidate
+from hwneuron.approx.accuracy import Accuracy, measure
+from hwneuron.approx.candidate import MAX_TABLE_BITS, Candidate
 from hwneuron.approx.direct import direct
+from hwneuron.approx.formats import MAX_PORT_BITS
 from hwneuron.approx.goal import HALF_STEP, UNDER_ONE_STEP, Goal
 from hwneuron.approx.plan import plan, plan_tolerance
-from hwneuron.approx.polynomial import pwl
+from hwneuron.approx.polynomial import pwl, quadratic, smallest
 from hwneuron.approx.problem import Problem
+from hwneuron.approx.strategy import Strategy
 from hwneuron.approx.table import table
 from hwneuron.errors import InputError, TargetError, unknown_name
+from hwneuron.fixed import Format
 from hwneuron.fixed.sampling import spread
+
+_ROUNDING_PROBES = 1 << 12
 
 
 @dataclass(frozen=True)
 class Method:
     description: str
-    candidates: Callable[[Goal], list[Candidate]]
+    candidates: Callable[[Goal, Strategy], list[Candidate]]
     default_tolerance: Callable[[Problem], Fraction] = lambda problem: UNDER_ONE_STEP
 
 
@@ -32,65 +38,80 @@ class Approximation:
     accuracy: Accuracy
 
 
-def _auto(goal: Goal) -> list[Candidate]:
-    found, refusals = [], []
-    for method in (direct, table, plan, pwl):
-        try:
-            found += method(goal)
-        except (InputError, TargetError) as refusal:  # another method may still apply
-            refusals.append(refusal)
-    if not any(candidate.method != "plan" for candidate in found) and not _plan_suffices(goal):
-        raise refusals[-1]
-    return [candidate for candidate in found if candidate.method != "plan" or _plan_suffices(goal)]
-
-
-def _plan_suffices(goal: Goal) -> bool:
-    return goal.problem.shape.logistic is not None and goal.tolerance >= plan_tolerance(goal.problem)
+def _auto(goal: Goal, strategy: Strategy) -> list[Candidate]:
+    found: list[Candidate] = []
+    for method in (direct, table):
+        with suppress(InputError):  # it does not apply
+            found += method(goal, strategy)
+    try:
+        return found + smallest(goal, strategy, min((strategy.luts(c.circuit) for c in found), default=math.inf))
+    except TargetError:
+        if found:
+            return found
+        raise
 
 
 METHODS = {
-    "auto": Method("the smallest of the others that meets the error", _auto),
+    "auto": Method("the smallest that meets the error, with its tables annealed", _auto),
     "direct": Method("comparisons, shifts and adds, for steps and straight pieces", direct),
     "table": Method("a correctly rounded lookup table", table),
-    "pwl": Method("piecewise linear, fitted to the error asked for", pwl),
+    "pwl": Method("piecewise linear, with plain coefficient tables", pwl),
+    "quadratic": Method("piecewise quadratic, with plain coefficient tables", quadratic),
     "plan": Method("the classic shift-and-add sigmoid, within 0.01895; also tanh", plan, plan_tolerance),
 }
 
 
-def approximate(problem: Problem, method: str = "auto", max_error: float | None = None) -> Approximation:
+def approximate(
+    problem: Problem,
+    method: str = "auto",
+    max_error: float | None = None,
+    monotone: bool = False,
+    strategy: Strategy | None = None,
+) -> Approximation:
     """The smallest circuit that the method finds, with its error checked."""
     if method not in METHODS:
         raise unknown_name("method", method, METHODS)
     if max_error is None:
         tolerance = METHODS[method].default_tolerance(problem)
     elif 0 <= max_error < math.inf:
-        tolerance = min(Fraction(max_error) / problem.output.to_fraction(1), Fraction(problem.output.codes.size))
+        wanted = Fraction(max_error) / problem.output.to_fraction(1)
+        tolerance = min(wanted, Fraction(problem.output.codes.size))
     else:
         raise InputError(f"the maximum error must be zero or a positive number, not {max_error}.")
-    goal = Goal(problem, tolerance)
+    goal, strategy = Goal(problem, tolerance, problem.direction() if monotone else 0), strategy or Strategy()
     if tolerance < HALF_STEP:
         _require_reachable(goal)
-    best = min(METHODS[method].candidates(goal), key=lambda candidate: candidate.luts)
-    try:
-        return Approximation(best, measure(goal, best))
-    except TargetError as miss:
-        remedy = "Use auto or pwl" if method == "plan" else "Give the output more fraction bits"
-        raise TargetError(f"{miss} {remedy}, or allow a larger error.") from None
+
+    misses = []
+    for found in sorted(METHODS[method].candidates(goal, strategy), key=lambda c: strategy.luts(c.circuit)):
+        try:
+            return Approximation(found, measure(goal, found))
+        except TargetError as miss:
+            misses.append(miss)
+            if tolerance < HALF_STEP:  # every candidate rounds alike
+                raise TargetError(f"{miss} {_advice(goal)}") from None
+    raise TargetError(f"{misses[0]} Use auto or pwl, or allow a larger error.")
 
 
 def _require_reachable(goal: Goal) -> None:
     """Refuse at once if rounding alone already breaks the limit."""
-    problem = goal.problem
-    inputs = spread(problem.input.codes, problem.knots[1:], 1 << EXHAUSTIVE_BITS // 2)
-    part = problem.ideal(inputs).part
+    problem, output = goal.problem, goal.problem.output
+    starts = [piece.codes.lo for piece in problem.pieces[1:]]
+    part = problem.ideal(spread(problem.input.codes, starts, _ROUNDING_PROBES)).part
     rounding = float(np.minimum(abs(part), abs(1 - part)).max())
     if rounding > goal.tolerance:
-        output = problem.output
-        advice = f"Allow an error of {output.step / 2:.17g}"
-        if goal.tolerance:
-            more = (math.ceil(HALF_STEP / goal.tolerance) - 1).bit_length()
-            advice += f", or use the output {'s' if output.signed else 'u'}{output.width + more}f{output.frac + more}"
         raise TargetError(
             f"{output} cannot reach an error of {float(goal.tolerance) * output.step:.6g}: rounding to its "
-            f"step of {output.step:.6g} already costs {rounding * output.step:.6g}. {advice}."
+            f"step of {output.step:.6g} already costs {rounding * output.step:.6g}. {_advice(goal)}"
         )
+
+
+def _advice(goal: Goal) -> str:
+    output = goal.problem.output
+    # Half a step takes a full table, which a wide input cannot have.
+    steps = HALF_STEP if goal.problem.input.width <= MAX_TABLE_BITS else Fraction(1)
+    advice = f"Allow an error of {float(steps) * output.step!r}"
+    more = (math.ceil(steps / goal.tolerance) - 1).bit_length() if goal.tolerance else MAX_PORT_BITS
+    if max(output.width, output.frac) + more <= MAX_PORT_BITS:
+        advice += f", or use the output {Format(output.signed, output.width + more, output.frac + more)}"
+    return advice + "."

@@ -8,6 +8,7 @@ from hwneuron.approx.candidate import Candidate, assemble
 from hwneuron.approx.direct import straight_branches
 from hwneuron.approx.goal import HALF_STEP, Goal
 from hwneuron.approx.problem import Problem
+from hwneuron.approx.strategy import Strategy
 from hwneuron.errors import InputError
 
 # From each |x| up: (start, slope, value at zero).
@@ -21,13 +22,13 @@ _SEGMENTS = [
 _GAP = Fraction(1895, 100000)
 
 
-def plan(goal: Goal) -> list[Candidate]:
+def plan(goal: Goal, strategy: Strategy) -> list[Candidate]:
     problem = goal.problem
     lines = replace(problem, shape=Shape(_lines(_logistic(problem))))
     bound = float(plan_tolerance(problem))
     branches = [
         replace(branch, region=replace(branch.region, bound=bound)) if branch.region.bound is not None else branch
-        for branch in straight_branches(lines, HALF_STEP)
+        for branch in straight_branches(lines, HALF_STEP, monotone=False)
     ]
     return [assemble("plan", "4 mirrored lines, by shifts and adds", branches, problem.input, problem.output)]
 

@@ -1,6 +1,7 @@
 """A function between two formats, and its true value at each input code, in output steps."""
 
 import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 
 from hwneuron.activations import Shape
 from hwneuron.activations.maths import precise_maths
+from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Range, integer_array
 from hwneuron.fixed.integers import working_type
 
@@ -19,6 +21,7 @@ FLOAT_ERROR = 2.0**-48
 # A float64 value this close to half a step, beyond its own error, is settled with mpmath.
 _NEAR_TIE = 2.0**-20
 _SPARE_BITS = 160
+_FEW_KNOTS = 64
 
 
 class Piece(NamedTuple):
@@ -72,19 +75,46 @@ class Problem:
     def knots(self) -> list[int]:
         """The function and its curve are monotone between these codes, which include both ends."""
         knots = {end for piece in self.pieces for end in piece.codes}
-        for turn in self.shape.turns:
+        for turn in self.shape.turns or ():
             below = math.floor(Fraction(turn) / self.input.to_fraction(1))
             knots |= {below, below + 1}
         return sorted(code for code in knots if self.input.codes.lo <= code <= self.input.codes.hi)
 
     def critical(self, codes: Range) -> Integers:
         """The codes of a range at which the function and its curve take their extremes."""
-        return integer_array([codes.lo, *(k for k in self.knots if codes.lo < k < codes.hi), codes.hi])
+        inside = self.knots[bisect_right(self.knots, codes.lo) : bisect_left(self.knots, codes.hi)]
+        return integer_array([codes.lo, *inside, codes.hi])
+
+    @cached_property
+    def _moves(self) -> list[tuple[int, int]]:
+        """Each knot from which the clipped function rises (+1) or falls (-1)."""
+        whole, part, _ = self.ideal(integer_array(self.knots))
+        signs = np.sign(np.diff(whole.astype(object)).astype(np.float64) + np.diff(part))
+        return [(knot, int(sign)) for knot, sign in zip(self.knots, signs, strict=False) if sign]
+
+    @cached_property
+    def trend(self) -> int:
+        """+1 if the function never falls, -1 if it never rises, and 0 if it does both."""
+        signs = {sign for _, sign in self._moves} or {1}
+        return signs.pop() if len(signs) == 1 else 0
+
+    def direction(self) -> int:
+        if not self.trend:
+            turn = next(knot for knot, sign in self._moves if sign != self._moves[0][1])
+            raise InputError(
+                f"--monotone needs a monotone function, and this one turns at x = {self.input.to_real(turn):g}."
+            )
+        return self.trend
 
     def curve(self, codes: Integers) -> Floats:
         """The curve alone, in output steps."""
+        centre, rest = divmod(self.shape.centre / self.input.to_fraction(1), 1)
+        if rest > 0.5:
+            centre, rest = centre + 1, rest - 1
+        if centre:
+            codes = codes.astype(working_type(self.input.codes.magnitude + abs(centre))) - centre
         with np.errstate(over="ignore"):
-            return self.shape.curve_at(self.input.to_real(codes)) / self.output.step
+            return self.shape.curve_at((codes.astype(np.float64) - float(rest)) * self.input.step) / self.output.step
 
     def ideal(self, codes: Integers, precision: float = 2.0**-8) -> Ideal:
         """mpmath takes over from float64 wherever that could be off by more than `precision` steps."""
@@ -122,7 +152,11 @@ class Problem:
 
     def extremes(self) -> tuple[Fraction, Fraction]:
         """The function's least and greatest value over the input's range, in output steps, unclipped."""
-        values = [straight + self._to_fraction(bend) for straight, bend in map(self._precise, self.knots)]
+        knots = self.knots
+        if len(knots) > _FEW_KNOTS:
+            rough = self.shape(self.input.to_real(knots))
+            knots = [knots[rough.argmin()], knots[rough.argmax()]]
+        values = [straight + self._to_fraction(bend) for straight, bend in map(self._precise, knots)]
         return min(values), max(values)
 
     @cached_property
@@ -150,7 +184,9 @@ class Problem:
         """The straight part as a fraction, and the curve as an mpmath number."""
         mp, maths = self._mpmath
         straight = next(piece.at(code) for piece in self.pieces if code <= piece.codes.hi)
-        bend = self.shape.curve(maths, mp.ldexp(code, -self.input.frac)) if self.shape.curve else 0
+        bend = 0
+        if self.shape.curve:
+            bend = self.shape.curve(maths, maths.number(self.input.to_fraction(code) - self.shape.centre))
         return straight, mp.ldexp(bend, self.output.frac)
 
     def _to_fraction(self, bend: Any) -> Fraction:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from hwneuron.approx.candidate import MAX_TABLE_BITS, Candidate
+from hwneuron.approx.candidate import MAX_TABLE_BITS, Candidate, Region
 from hwneuron.approx.goal import HALF_STEP, Goal
+from hwneuron.approx.strategy import Strategy
 from hwneuron.approx.window import narrowest, window
 from hwneuron.errors import InputError
 
 
-def table(goal: Goal) -> list[Candidate]:
+def table(goal: Goal, strategy: Strategy) -> list[Candidate]:
     problem = goal.problem
     exact = Goal(problem, HALF_STEP)
     codes = problem.input.codes if problem.input.width <= MAX_TABLE_BITS else narrowest(exact, lines=False)
@@ -26,6 +27,6 @@ def table(goal: Goal) -> list[Candidate]:
             "table",
             f"{1 << bits:,} entries, correctly rounded",
             lambda x: x.wrap(bits).named("address").lookup(entries.tolist()).named("entry"),
-            ignored_bits=0,
+            [Region(codes)],
         )
     ]

@@ -1,14 +1,15 @@
 """The inputs that need real work. Beyond them the function has settled to a constant or a line."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from hwneuron.approx.candidate import Branch, Candidate, Region, assemble
 from hwneuron.approx.direct import clipped_parts, constant_branch
 from hwneuron.approx.goal import HALF_STEP, Goal
 from hwneuron.approx.lines import line_branch, roundest
-from hwneuron.circuit import Value
+from hwneuron.circuit import Builder, Value
 from hwneuron.fixed import Range
 
 
@@ -19,14 +20,27 @@ class Window:
     before: tuple[Branch, ...] = ()
     after: tuple[Branch, ...] = ()
 
-    def candidate(self, method: str, details: str, logic: Callable[[Value], Value], ignored_bits: int) -> Candidate:
-        """The whole circuit, given the logic for the inputs inside the window."""
+    @cached_property
+    def outputs(self) -> Range:
+        """Where a core's outputs must stay: for a monotone one, between those of its neighbours."""
+        problem = self.goal.problem
+        ends = list(problem.output.codes)[:: self.goal.monotone or 1]
+        neighbours = [(self.before[-1:], self.codes.lo - 1), (self.after[:1], self.codes.hi + 1)]
+        for side, (branches, code) in enumerate(neighbours):
+            for branch in branches if self.goal.monotone else ():
+                value = branch.logic(Builder().constant(code))
+                ends[side] = value if isinstance(value, int) else value.range.lo
+        return Range(*ends[:: self.goal.monotone or 1])
+
+    def candidate(self, method: str, details: str, logic: Callable[[Value], Value], regions: list[Region]) -> Candidate:
+        """The whole circuit, given the logic for the inputs inside the window and what it ignores there."""
         problem = self.goal.problem
         if self.before or self.after:
             lo, hi = problem.input.to_real(self.codes)
             details += f", from {lo:g} to {hi:g}"
-        branches = [*self.before, Branch(Region(self.codes, ignored_bits), logic), *self.after]
-        return assemble(method, details, branches, problem.input, problem.output)
+        branches = [*self.before, Branch(Region(self.codes), logic), *self.after]
+        whole = assemble(method, details, branches, problem.input, problem.output)
+        return replace(whole, regions=(*(b.region for b in self.before), *regions, *(b.region for b in self.after)))
 
 
 def narrowest(goal: Goal, lines: bool) -> Range:
@@ -55,7 +69,7 @@ def windows(goal: Goal) -> list[Window]:
         if found and tight.size > 8 * min(codes.size for codes in found):
             break
         size = tight.size.bit_length()
-        for zeros in (0, max(size - 6, 0), max(size - 3, 0), size - 1):
+        for zeros in (0, max(size - 6, 0), max(size - 3, 0), size - 1, size):
             wider = Range(tight.lo >> zeros << zeros, tight.hi | ((1 << zeros) - 1))
             codes = wider.overlap(goal.problem.input.codes)
             found[codes] = window(goal, codes, lines)
@@ -87,7 +101,7 @@ def _tail(goal: Goal, codes: Range, lines: bool) -> tuple[Branch, ...] | None:
     for part in clipped_parts(piece._replace(codes=codes), problem.output.codes):
         if part.slope == 0:
             branches.append(constant_branch(part.codes, int(part.intercept)))
-        elif branch := line_branch(part, goal.tolerance, problem.output.codes, gap):
+        elif branch := line_branch(part, goal.tolerance, problem.output.codes, bool(goal.monotone), gap):
             branches.append(branch)
         else:
             return None

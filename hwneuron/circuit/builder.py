@@ -126,6 +126,26 @@ class Builder:
             return self.constant(bias)
         return self.apply(ops.WeightedSum(tuple(map(operator.index, weights)), operator.index(bias)), *terms)
 
+    def pack(self, bits: Sequence[Value]) -> Value:
+        return bits[0] if len(bits) == 1 else self.apply(ops.Pack(len(bits)), *bits)
+
+    def lut(self, pins: Sequence[Value], truth: int) -> Value:
+        """One bit of `truth`. Pins that are constant, repeated or without effect are left out."""
+
+        def entry(levels: dict[Value, int]) -> int:
+            return truth >> sum(levels.get(pin, pin.range.lo) << place for place, pin in enumerate(pins)) & 1
+
+        def entries(used: list[Value]) -> list[int]:
+            return [entry({pin: n >> i & 1 for i, pin in enumerate(used)}) for n in range(1 << len(used))]
+
+        used = [pin for pin in dict.fromkeys(pins) if pin.range.size == 2]
+        full = entries(used)
+        used = [pin for i, pin in enumerate(used) if any(bit != full[n ^ 1 << i] for n, bit in enumerate(full))]
+        table = sum(bit << n for n, bit in enumerate(entries(used)))
+        if len(used) <= 1:
+            return used[0] ^ (table & 1) if used else self.constant(table)
+        return self.apply(ops.Lut(len(used), table), *used)
+
     def register(self, limits: Range, initial: int = 0) -> Value:
         """A register that can be read before `feed` gives it its next value, so as to close a loop."""
         return self._append(derive_node(ops.Register(*limits, initial), (_UNFED,), self.nodes))

@@ -1,73 +1,107 @@
-"""An estimate of the 4-input LUTs that synthesis gives a circuit, to rank candidates without running it."""
+"""An estimate of the LUTs that synthesis gives a circuit, to rank candidates without running it."""
 
 from collections import Counter
 
 import numpy as np
 
 from hwneuron.circuit import ops
+from hwneuron.circuit.fabric import FABRICS, Fabric
 from hwneuron.circuit.graph import Circuit, Node
 from hwneuron.circuit.passes import expand_sums
 from hwneuron.fixed import Integers
 
-_LUT_INPUTS = 4
-# Fitted to Yosys on tables of smooth functions: what a leaf and a join of `table_luts` cost.
-_LEAF, _JOIN = 0.8, 0.7
+
+def estimate_luts(circuit: Circuit, fabric: Fabric = FABRICS["ice40"]) -> float:
+    return sum(luts for _, luts in node_luts(circuit, fabric))
 
 
-def estimate_luts(circuit: Circuit) -> float:
+def node_luts(circuit: Circuit, fabric: Fabric) -> list[tuple[Node, float]]:
     circuit = expand_sums(circuit)
-    nodes = circuit.nodes
-    readers = Counter(arg for node in nodes for arg in node.args)
+    nodes, fan_in = circuit.nodes, fabric.lut_inputs
     zeros, needed = _low_zeros(circuit), _needed_bits(circuit)
-
-    def merged_adder(choice: Node) -> bool:
-        """`bit ? sum + row : sum` fits in the adder's own LUTs."""
-        _, taken, other = choice.args
-        return isinstance(nodes[taken].op, ops.Add) and other in nodes[taken].args and readers[taken] == 1
-
-    total = 0.0
+    merged = merged_gates(circuit, fabric)
+    costs = []
     for position, node in enumerate(nodes):
-        bits = needed[position]
         operands = [nodes[arg] for arg in node.args]
         constants = sum(isinstance(operand.op, ops.Constant) for operand in operands)
         widest = max((operand.range.width for operand in operands), default=0)
+        # Where one operand is zero, the other's bits pass straight through.
+        bits = needed[position] >> max((zeros[arg] for arg in node.args), default=0)
+        luts = 0.0
         match node.op:
             case ops.Add() | ops.Subtract():
-                total += max(bits - max(zeros[arg] for arg in node.args), 0)
+                carry_out = node.range.width > widest and needed[position] >> widest != 0
+                luts = bits.bit_count() - carry_out
             case ops.Multiply():
-                total += 2 * operands[0].range.width * operands[1].range.width
-            case ops.Less():
-                total += 1 if widest <= _LUT_INPUTS else widest / 2 if constants else widest
-            case ops.Equal():
-                total += -(-(widest * (2 - constants) - 1) // 3)
+                luts = 2 * operands[0].range.width * operands[1].range.width
+            case ops.Less() if not constants or widest > fan_in:
+                luts = widest
+            case ops.Less() | ops.Equal():
+                luts = (widest * (2 - constants) - 1) / (fan_in - 1) / (1 + isinstance(node.op, ops.Less))
             case ops.Bitwise() if not constants:
-                total += max(bits - max(zeros[arg] for arg in node.args), 0)
-            case ops.Select() if constants < 2 and not merged_adder(node):
-                # A constant branch takes one input of a LUT that its neighbour may need anyway.
-                total += max(bits - zeros[position], 0) * (0.5 if constants else 1)
+                luts = bits.bit_count()
+            case ops.Select() if position in merged:
+                luts = 1  # for the adder's carry out
+            case ops.Select() if constants < 2:
+                _, taken, other = node.args
+                passed = max(zeros[arg] for arg in nodes[taken].args) if other in nodes[taken].args[:1] else 0
+                passed *= isinstance(nodes[taken].op, ops.Add)
+                luts = (needed[position] >> max(zeros[position], passed)).bit_count()
+                # A choice among constants and a few signals fits in the LUT of the choice before it.
+                if any(isinstance(nodes[arg].op, ops.Select) and arg not in merged for arg in (taken, other)):
+                    luts *= 0.2 if constants or fan_in > 4 else 0.7
+                luts *= 0.3 if node.range.width == 1 else 1
             case ops.Clamp():
-                total += bits + widest
+                luts = node.range.width + widest
             case ops.Table():
-                total += table_luts(node.op.array[: operands[0].range.hi + 1], bits)
-    return total
+                values = node.op.array[: operands[0].range.hi + 1]
+                luts = table_luts(values, needed[position].bit_length(), fabric)
+            case ops.Lut():
+                luts = 1
+        costs.append((node, max(luts, 0)))
+    return costs
 
 
-def table_luts(values: Integers, bits: int) -> float:
+def merged_gates(circuit: Circuit, fabric: Fabric) -> set[int]:
+    """The choices that fit in an adder's own LUTs."""
+    nodes = circuit.nodes
+    readers = Counter(arg for node in nodes for arg in node.args)
+
+    def is_sum(position: int) -> bool:
+        node = nodes[position]
+        return is_sum(node.args[0]) if isinstance(node.op, ops.Wrap) else isinstance(node.op, ops.Add)
+
+    merged = set()
+    for position, node in enumerate(nodes):
+        if isinstance(node.op, ops.Select) and fabric.gate_after_sum:
+            _, taken, other = node.args
+            adds = isinstance(nodes[taken].op, ops.Add) and readers[taken] == 1
+            inverts = isinstance(nodes[taken].op, ops.Xor) and is_sum(other)
+            if other in nodes[taken].args and (adds or inverts):
+                merged.add(position)
+        elif isinstance(node.op, ops.Add) and fabric.gate_before_sum:
+            gate = nodes[node.args[1]]
+            if isinstance(gate.op, ops.Select) and nodes[gate.args[2]].range == (0, 0):
+                merged.add(node.args[1])
+    return merged
+
+
+def table_luts(values: Integers, bits: int, fabric: Fabric) -> float:
     """Split each output bit into functions of the low inputs, and count the distinct ones."""
     inputs = max((len(values) - 1).bit_length(), 1)
     padded = np.pad(values, (0, (1 << inputs) - len(values)), mode="edge")
     planes = np.array([(padded >> bit) & 1 for bit in range(bits)], dtype=np.uint8).reshape(-1)
     total = 0.0
-    for level in range(min(inputs, _LUT_INPUTS), inputs + 1):
+    for level in range(min(inputs, fabric.lut_inputs), inputs + 1):
         blocks = planes.reshape(-1, 1 << level)
         blocks = blocks ^ blocks[:, :1]  # an inverted function is free
-        if level > _LUT_INPUTS:
+        if level > fabric.lut_inputs:
             half = blocks.shape[1] // 2
-            blocks, weight = blocks[(blocks[:, :half] != blocks[:, half:]).any(axis=1)], _JOIN
+            blocks, weight = blocks[(blocks[:, :half] != blocks[:, half:]).any(axis=1)], fabric.join
         else:
             index = np.arange(1 << level)
             depends = sum((blocks != blocks[:, index ^ (1 << i)]).any(axis=1) for i in range(level))
-            blocks, weight = blocks[depends > 1], _LEAF if inputs > _LUT_INPUTS else 1
+            blocks, weight = blocks[depends > 1], fabric.leaf if inputs > level else 1
         total += weight * len(set(map(bytes, np.packbits(blocks, axis=1))))
     return total
 
@@ -92,21 +126,27 @@ def _low_zeros(circuit: Circuit) -> list[int]:
 
 
 def _needed_bits(circuit: Circuit) -> list[int]:
-    """For each node, how many low bits can reach an output."""
+    """For each node, a mask of the bits that can reach an output."""
     needed = [0] * len(circuit.nodes)
     for position in (*circuit.outputs.values(), *(circuit.nodes[i].args[0] for i in circuit.registers)):
-        needed[position] = ops.MAX_WIDTH
+        needed[position] = -1
     for position, node in reversed(list(enumerate(circuit.nodes))):
-        bits = needed[position] = min(needed[position], node.range.width)
+        width = node.range.width
+        sign = node.range.signed and needed[position] >> width != 0
+        mask = needed[position] = needed[position] % (1 << width) | sign << (width - 1)
         match node.op:
-            case ops.Shift(amount=amount):
-                bits -= amount
+            case ops.Shift():
+                mask = ops.Shift(-node.op.amount).apply(mask)
             case ops.Wrap(low=low):
-                bits += low
-            case ops.Less() | ops.Equal() | ops.Clamp() | ops.Table():
-                bits = ops.MAX_WIDTH
+                mask <<= low
+            case ops.Add() | ops.Subtract() | ops.Multiply():
+                mask = (1 << mask.bit_length()) - 1
+            case ops.Less() | ops.Equal() | ops.Clamp() | ops.Table() | ops.Pack():
+                mask = -1
             case ops.Register():
                 continue
         for arg in node.args:
-            needed[arg] = max(needed[arg], bits)
+            needed[arg] |= mask
+        if isinstance(node.op, ops.Select):
+            needed[node.args[0]] = 1
     return needed

@@ -245,6 +245,42 @@ class Table(Op):
 
 
 @dataclass(frozen=True)
+class Pack(Op):
+    """An unsigned word from single bits, the lowest first."""
+
+    kind = "pack"
+    count: int
+
+    @property
+    def arity(self) -> int:
+        return self.count
+
+    def bounds(self, *args: Range) -> Range:
+        require(bool(args) and all(Range(0, 1).covers(arg) for arg in args), f"{self.kind} takes single bits")
+        return Range(*(sum(end << place for place, end in enumerate(ends)) for ends in zip(*args, strict=True)))
+
+    def apply(self, *args: Integers) -> Integers:
+        return np.asarray(sum(bit << place for place, bit in enumerate(args)))
+
+
+@dataclass(frozen=True)
+class Lut(Pack):
+    """The bit of `truth` that up to four single bits address. Synthesis keeps it as one LUT."""
+
+    kind = "lut"
+    truth: int
+
+    def bounds(self, *args: Range) -> Range:
+        require(self.count <= 4 and 0 <= self.truth < 1 << 16, "a LUT has four inputs and sixteen entries at most")
+        lo, hi = super().bounds(*args)
+        seen = [self.truth >> address & 1 for address in range(16) if address & lo == lo and address | hi == hi]
+        return Range(min(seen), max(seen))
+
+    def apply(self, *args: Integers) -> Integers:
+        return self.truth >> super().apply(*args) & 1
+
+
+@dataclass(frozen=True)
 class WeightedSum(Op):
     """The bias plus each operand times its constant weight."""
 
@@ -274,6 +310,6 @@ OPS: dict[str, type[Op]] = {
     for op in (
         *(Input, Constant, Register, Narrow),
         *(Add, Subtract, Multiply, WeightedSum, Shift),
-        *(And, Or, Xor, Wrap, Less, Equal, Select, Clamp, Table),
+        *(And, Or, Xor, Wrap, Less, Equal, Select, Clamp, Table, Pack, Lut),
     )
 }

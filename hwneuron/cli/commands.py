@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +23,8 @@ app = typer.Typer(
 Json = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A design folder.")]
 Simulator = Annotated[str, Option("--sim", metavar="NAME", help="builtin, icarus, verilator or myhdl.")]
+Target = Annotated[str | None, Option(metavar="T", help="The FPGA family: ice40, ecp5 or xilinx.")]
+Device = Annotated[str | None, Option(metavar="D", help="The part, such as hx8k or up5k; see `hwneuron list`.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -44,7 +47,7 @@ def hwneuron(
 
 @app.command()
 def build(
-    source: Annotated[str, Argument(metavar="SOURCE", help="An activation; see `hwneuron list`.")],
+    source: Annotated[str, Argument(metavar="SOURCE", help="An activation, or an expression in x.")],
     folder: Annotated[Path | None, Option("-o", metavar="DIR", help="The design folder.  [default: rtl/NAME]")] = None,
     input_format: Annotated[
         str | None,
@@ -55,11 +58,20 @@ def build(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter, such as rho=0.5. Repeatable."),
     ] = None,
-    method: Annotated[str, Option(metavar="M", help="auto, direct, table, pwl or plan.")] = "auto",
+    method: Annotated[str, Option(metavar="M", help="auto, direct, table, pwl, quadratic or plan.")] = "auto",
     max_error: Annotated[
         float | None, Option(metavar="E", help="Absolute error allowed.  [default: under one output step]")
     ] = None,
     clip: Annotated[bool, Option("--clip", help="Saturate where the function leaves the output's range.")] = False,
+    monotone: Annotated[bool, Option("--monotone", help="Never step against the function's direction.")] = False,
+    effort: Annotated[str, Option(metavar="E", help="How long to search: low, normal or high.")] = "normal",
+    seed: Annotated[int, Option(metavar="N", help="For the search's random choices.")] = 0,
+    target: Target = None,
+    device: Device = None,
+    stages: Annotated[int | None, Option(metavar="N", help="Pipeline it, with a latency of N clocks.")] = None,
+    fmax: Annotated[
+        float | None, Option(metavar="MHZ", help="Pipeline it until place and route confirms this clock.")
+    ] = None,
     name: Annotated[str | None, Option(metavar="TOP", help="The module's name.")] = None,
     sim: Simulator = "builtin",
     as_json: Json = False,
@@ -69,16 +81,23 @@ def build(
     from hwneuron.design.design import PLOT
     from hwneuron.design.folder import check_destination
 
-    folder = folder or Path("rtl", module_name(source, name))
+    function = hw.activation(source, **_parameters(settings or []))
+    folder = folder or Path("rtl", module_name(function, name))
     check_destination(folder)
     design = hw.build(
-        source,
+        function,
         input_format,
         output_format,
-        parameters=_parameters(settings or []),
         method=method,
         max_error=max_error,
         clip=clip,
+        monotone=monotone,
+        effort=effort,
+        seed=seed,
+        target=target,
+        device=device,
+        stages=stages,
+        fmax=fmax,
         name=name,
         sim=sim,
     )
@@ -123,9 +142,12 @@ def run(
     """Emulate a design, bit for bit."""
     from hwneuron.data import csv_lines, write_rows
     from hwneuron.design.batch import run_file
+    from hwneuron.design.folder import check_not_a_design_file
 
     if target and target.exists() and source.exists() and target.samefile(source):
         raise InputError(f"{target} is the input file. Write the outputs to another.")
+    if target:
+        check_not_a_design_file(target)
     design = hw.load(folder)
     rows, clipped = run_file(design, source, codes, hw.Rounding(rounding), hw.Overflow(overflow))
     names = [field.name for field in design.interface.outputs]
@@ -142,12 +164,32 @@ def run(
         sys.stdout.writelines(csv_lines(rows, names))
 
 
+@app.command()
+def synth(
+    folder: Folder,
+    target: Target = None,
+    device: Device = None,
+    timing: Annotated[bool, Option(help="Place and route too, for logic cells and frequency.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Count resources, and find the maximum frequency."""
+    from hwneuron.report import synthesis_text
+
+    result = asdict(hw.load(folder).synth(target, device, timing=timing))
+    _show(as_json, result, synthesis_text(result))
+
+
 @app.command("list")
 def list_all(as_json: Json = False) -> None:
-    """List the activations, methods and simulators."""
+    """List the activations, methods, simulators and devices."""
     catalogue, lines = hw.catalogue(), []
     for kind, entries in catalogue.items():
         lines += ["", f"{kind.capitalize()}:"]
+        if kind == "functions":
+            lines += textwrap.wrap(
+                " ".join(entry["name"] for entry in entries), initial_indent="  ", subsequent_indent="  "
+            )
+            continue
         for entry in entries:
             defaults = " ".join(f"{name}={value:g}" for name, value in entry.get("parameters", {}).items())
             text = entry.get("definition") or entry["description"]

@@ -15,7 +15,9 @@ _FLOAT_INPUT_BITS, _FLOAT_OUTPUT_BITS = 32, 53
 def run_file(design: Design, path: Path, codes: bool, rounding: Rounding, overflow: Overflow) -> tuple[Rows, int]:
     """The outputs, shaped like the inputs, and how many inputs lay outside their format."""
     names = [field.name for field in design.interface.inputs]
-    rows = read_rows(path, names, exact=design.input.width > _FLOAT_INPUT_BITS)
+    # Only the default modes are indifferent to digits far below a step, and to those of a value far out of range.
+    usual = (rounding, overflow) == (Rounding.TIES_EVEN, Overflow.SATURATE)
+    rows = read_rows(path, names, exact=design.input.width > _FLOAT_INPUT_BITS or not usual)
     if codes:
         return Rows(design.run_codes(rows.values), rows.has_header), 0
     if design.output.width <= _FLOAT_OUTPUT_BITS:

@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from hwneuron import eda, report
-from hwneuron.activations import Activation, activation
+from hwneuron.activations import Activation
 from hwneuron.approx import Accuracy, Problem
-from hwneuron.circuit import Circuit, circuit_from_json, circuit_to_json, estimate_luts, evaluate
-from hwneuron.circuit.ops import CircuitError
-from hwneuron.design.folder import holding, sha256, write_folder
-from hwneuron.design.manifest import FORMAT_VERSION, MANIFEST, Manifest, Port, Source, read_manifest
+from hwneuron.circuit import Circuit, circuit_to_json, estimate_luts
+from hwneuron.circuit.fabric import FABRICS
+from hwneuron.design.folder import check_not_a_design_file, sha256, write_folder
+from hwneuron.design.manifest import FORMAT_VERSION, MANIFEST, Manifest, Port, Source
 from hwneuron.design.runner import Runner
+from hwneuron.design.source import source_files
 from hwneuron.design.trace import trace
 from hwneuron.design.verification import STORED_VECTORS, Verification, fingerprint, make_vectors, vector_count
-from hwneuron.eda.mismatch import compare
-from hwneuron.errors import InputError, VerificationError
+from hwneuron.eda.devices import Device, choose_device
+from hwneuron.eda.synthesis import Synthesis, synthesise
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Rounding
 from hwneuron.hdl import Interface, Vectors
 from hwneuron.hdl.testbench import testbench_files, vectors_file
@@ -42,9 +43,11 @@ class Design:
     method: str
     details: str
     accuracy: Accuracy
+    device: Device
     command: str
     sources: Mapping[str, str] = field(default_factory=dict)  # the Verilog, by file name
     verifications: tuple[Verification, ...] = ()
+    placed: Synthesis | None = None  # the place and route that confirmed --fmax
 
     @property
     def name(self) -> str:
@@ -57,6 +60,10 @@ class Design:
     @property
     def output(self) -> Format:
         return self.interface.outputs[0].format
+
+    @property
+    def latency(self) -> int:
+        return self.interface.latency
 
     @property
     def verilog(self) -> str:
@@ -90,13 +97,22 @@ class Design:
     def verify(self, sim: str = "builtin", *, vectors: int | None = None, vcd: PathLike | None = None) -> Verification:
         """Co-simulate the Verilog against the emulator. Raises VerificationError unless every bit matches."""
         simulator, codes = eda.simulator(sim), self.input.codes
-        applied = self._vectors(vector_count(codes, simulator, vectors, waves=vcd is not None))
+        count = vector_count(codes, simulator, vectors, waves=vcd is not None)
+        if vcd is not None:
+            check_not_a_design_file(Path(vcd))
         module = eda.Module(self.interface, self.sources, self.circuit)
-        eda.cosimulate(simulator.name, module, applied, None if vcd is None else Path(vcd))
-        exhaustive = applied.count == codes.size
+        eda.cosimulate(simulator.name, module, self._vectors(count), None if vcd is None else Path(vcd))
         return Verification(
-            simulator.name, applied.count, exhaustive, simulator.reads_verilog, fingerprint(self.sources)
+            simulator.name, count, count == codes.size, simulator.reads_verilog, fingerprint(self.sources)
         )
+
+    def synth(self, target: str | None = None, device: str | None = None, *, timing: bool = True) -> Synthesis:
+        """Synthesise the Verilog, for the part that it was built for unless another is given.
+
+        With `timing`, nextpnr also places and routes it, on the targets that have it.
+        """
+        part = choose_device(target, device, self.device)
+        return synthesise(self.sources, self.interface, part, timing)
 
     def summary(self) -> dict[str, Any]:
         """Every figure of the report, as plain data."""
@@ -110,7 +126,10 @@ class Design:
             "method": self.method,
             "details": self.details,
             "estimated_luts": self._estimated_luts,
-            "latency": self.interface.latency,
+            "target": self.device.target,
+            "device": self.device.name,
+            "latency": self.latency,
+            "placed": self.placed and asdict(self.placed),
             "error": report.describe_error(self.accuracy, self.input, self.output),
             "verifications": [asdict(record) for record in self.verifications],
             "command": self.command,
@@ -135,6 +154,7 @@ class Design:
             SUMMARY: f"{self}\n",
         }
         files = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
+        files |= source_files(self.function, self.input, self.accuracy)
         files[PLOT] = error_png(self.summary(), trace(self._problem, self.accuracy, self._runner))
         manifest = Manifest(
             format_version=FORMAT_VERSION,
@@ -147,10 +167,12 @@ class Design:
             interval=1,
             inputs=[Port.of(port) for port in interface.inputs],
             outputs=[Port.of(port) for port in interface.outputs],
-            source=Source("activation", self.function.name, dict(self.function.parameters)),
+            source=Source(self.function.kind, self.function.name, dict(self.function.parameters)),
             command=self.command,
             method=self.method,
             details=self.details,
+            device=self.device.name,
+            placed=self.placed,
             error_steps=self.accuracy,
             verifications=list(self.verifications),
             files={name: sha256(content) for name, content in files.items()},
@@ -177,48 +199,4 @@ class Design:
 
     @cached_property
     def _estimated_luts(self) -> int:
-        return round(estimate_luts(self.circuit))
-
-
-def load(folder: PathLike) -> Design:
-    """Read a design folder, with its Verilog as it is on disk. No code from it runs."""
-    folder = Path(folder)
-    with holding(folder, "read"):
-        manifest = read_manifest(folder)
-        stored = (folder / CIRCUIT).read_bytes()
-        sources = {name: (folder / name).read_bytes().decode(errors="surrogateescape") for name in manifest.verilog}
-    interface = manifest.module_interface()
-    try:
-        circuit = circuit_from_json(stored)
-        interface.check(circuit)
-    except CircuitError as error:
-        raise InputError(f"{folder / CIRCUIT} is damaged: {error}. Build the design again.") from None
-    return Design(
-        activation(manifest.source.name, **manifest.source.parameters),
-        interface,
-        circuit,
-        manifest.method,
-        manifest.details,
-        manifest.error_steps,
-        manifest.command,
-        sources,
-        # A record says nothing about text that has been edited since.
-        tuple(record for record in manifest.verifications if record.sha256 == fingerprint(sources)),
-    )
-
-
-def verify(
-    folder: PathLike, sim: str = "builtin", *, vectors: int | None = None, vcd: PathLike | None = None
-) -> Verification:
-    """Co-simulate a folder's Verilog, and check that its stored vectors agree with its circuit."""
-    design = load(folder)
-    interface, path = design.interface, Path(folder, vectors_file(design.interface))
-    try:
-        stored = Vectors.from_text(path.read_text(encoding="ascii"), interface)
-        outputs = evaluate(design.circuit, {port.name: stored.codes[port.name] for port in interface.inputs})
-    except (OSError, ValueError) as error:
-        raise VerificationError(f"the testbench cannot use {path}: {error}.") from None
-    compare(str(path), interface, Vectors({**stored.codes, **outputs}), stored.codes)
-    if stored.count != min(design.input.codes.size, STORED_VECTORS):
-        raise VerificationError(f"{path} has lost or gained vectors: it holds {stored.count:,}.")
-    return design.verify(sim, vectors=vectors, vcd=vcd)
+        return round(estimate_luts(self.circuit, FABRICS[self.device.target]))

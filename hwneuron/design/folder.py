@@ -42,6 +42,17 @@ def check_destination(folder: Path) -> None:
         _earlier_files(folder)
 
 
+def check_not_a_design_file(path: Path) -> None:
+    """Refuse to write other output over a file of a design."""
+    path = path.resolve()
+    try:
+        owned = [MANIFEST, *read_manifest(path.parent).files]
+    except InputError:  # its folder holds no design
+        return
+    if path.name in owned:
+        raise InputError(f"{path} is part of a design. Write to another file.")
+
+
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """`files` includes the manifest. Files that hwneuron did not write stay as they are."""
     with holding(folder, "write to"):

@@ -2,13 +2,17 @@
 
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from hwneuron.activations.function import Kind
 from hwneuron.approx import Accuracy
 from hwneuron.design.verification import Verification
+from hwneuron.eda.devices import DEVICES
+from hwneuron.eda.synthesis import Synthesis
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format
 from hwneuron.hdl import Field, Interface
@@ -30,7 +34,7 @@ class Port(msgspec.Struct):
 
 
 class Source(msgspec.Struct):
-    kind: Literal["activation"]
+    kind: Kind
     name: str
     parameters: dict[str, float]
 
@@ -50,6 +54,8 @@ class Manifest(msgspec.Struct):
     command: str
     method: str
     details: str
+    device: str
+    placed: Synthesis | None
     error_steps: Accuracy
     verifications: list[Verification]
     files: dict[str, str]  # the SHA-256 of every other file that hwneuron wrote here
@@ -57,6 +63,11 @@ class Manifest(msgspec.Struct):
     def __post_init__(self) -> None:
         if len(self.inputs) != 1 or len(self.outputs) != 1 or not self.verilog:
             raise ValueError("an activation has one input, one output and its Verilog")
+        if self.device not in DEVICES:
+            raise ValueError(f"there is no device {self.device!r}")
+        lo, hi = Format.parse(self.inputs[0].format).codes
+        if any(a >= b for a, b in pairwise([lo, *self.error_steps.edges, hi + 1])):
+            raise ValueError("the edges are not in order within the input's range")
         # These names reach tool scripts and file operations, so they must be plain.
         for name in (self.top, *self.module_interface().ports):
             if not is_valid_name(name):

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from hwneuron.circuit import Circuit, evaluate
 from hwneuron.eda.cosimulate import Simulator
 from hwneuron.errors import InputError
@@ -31,9 +33,9 @@ def fingerprint(sources: Mapping[str, str]) -> str:
 
 def vector_count(codes: Range, simulator: Simulator, asked: int | None, waves: bool) -> int:
     if asked is not None:
-        if not 1 <= asked <= MAX_VECTORS:
-            raise InputError(f"the number of vectors must be 1 to {MAX_VECTORS:,}, not {asked}.")
-        return asked
+        if not isinstance(asked, int | np.integer) or not 1 <= asked <= MAX_VECTORS:
+            raise InputError(f"the number of vectors must be a whole number from 1 to {MAX_VECTORS:,}, not {asked}.")
+        return min(int(asked), codes.size)
     count = codes.size if codes.width <= simulator.exhaustive_bits else simulator.samples
     return min(count, STORED_VECTORS) if waves else count
 
@@ -41,5 +43,6 @@ def vector_count(codes: Range, simulator: Simulator, asked: int | None, waves: b
 def make_vectors(circuit: Circuit, interface: Interface, edges: Sequence[int], count: int) -> Vectors:
     """Every input in ascending order if `count` allows, with the emulator's outputs."""
     (field,) = interface.inputs
-    inputs = {field.name: spread(field.format.codes, edges, count)}
+    # The last input stays on until its result is out.
+    inputs = {field.name: np.pad(spread(field.format.codes, edges, count), (0, interface.latency), mode="edge")}
     return Vectors(inputs | evaluate(circuit, inputs))

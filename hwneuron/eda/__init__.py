@@ -1,7 +1,8 @@
-"""The programs that read the emitted HDL: simulators and Yosys."""
+"""The programs that read the emitted HDL: simulators, Yosys and nextpnr."""
 
 from hwneuron.eda.cosimulate import SIMULATORS, cosimulate, simulator
 from hwneuron.eda.mismatch import MismatchError
 from hwneuron.eda.module import Module
+from hwneuron.eda.synthesis import Synthesis
 
-__all__ = ["SIMULATORS", "MismatchError", "Module", "cosimulate", "simulator"]
+__all__ = ["SIMULATORS", "MismatchError", "Module", "Synthesis", "cosimulate", "simulator"]

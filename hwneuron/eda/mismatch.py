@@ -16,7 +16,8 @@ class MismatchError(VerificationError):
         self, source: str, interface: Interface, vectors: Vectors, row: int, output: Field, actual: int | str
     ) -> None:
         self.vector = row
-        self.inputs = {field.name: int(vectors.codes[field.name][row]) for field in interface.inputs}
+        cause = max(row - interface.latency, 0)
+        self.inputs = {field.name: int(vectors.codes[field.name][cause]) for field in interface.inputs}
         self.output = output.name
         self.expected = int(vectors.codes[output.name][row])
         self.actual = actual

@@ -11,7 +11,7 @@ import numpy as np
 from hwneuron.eda import cells
 from hwneuron.eda.cells import Words
 from hwneuron.eda.programs import last_lines, scratch
-from hwneuron.eda.yosys import run_yosys
+from hwneuron.eda.wasm import run_yosys
 from hwneuron.errors import VerificationError
 
 Bits = list[int | str]

@@ -6,7 +6,7 @@ Verilog agree. They have no docstrings, because MyHDL would copy those into the 
 
 from typing import Any
 
-from myhdl import always, always_comb, block
+from myhdl import always, always_comb, block, concat
 
 # A MyHDL signal or, as an operand, a small integer.
 Wire = Any
@@ -159,6 +159,31 @@ def rom_bank(y: Wire, bank: Wire, number: int, index: Wire, values: tuple[int, .
             y.next = 0
 
     return logic
+
+
+@block
+def lut(y: Wire, a: Wire, b: Wire, c: Wire, d: Wire, values: tuple[int, ...]) -> Process:
+    @always_comb
+    def logic() -> None:
+        y.next = values[int(concat(d, c, b, a))]
+
+    return logic
+
+
+@block
+def lut_instance(y: Wire, a: Wire, b: Wire, c: Wire, d: Wire, values: tuple[int, ...], prefix: str) -> Process:
+    # MyHDL does not look inside `verilog_code`, so it must be told how the signals are used.
+    y.driven = "wire"
+    a.read = b.read = c.read = d.read = True
+
+    @always_comb
+    def logic() -> None:
+        y.next = values[int(concat(d, c, b, a))]
+
+    return logic
+
+
+lut_instance.verilog_code = "$prefix ${y}_logic ($y, {$d, $c, $b, $a});"
 
 
 @block

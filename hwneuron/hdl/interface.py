@@ -6,6 +6,8 @@ from hwneuron.circuit import Circuit
 from hwneuron.circuit.ops import require
 from hwneuron.fixed import Format
 
+MAX_LATENCY = 1 << 16
+
 
 @dataclass(frozen=True)
 class Field:
@@ -44,5 +46,7 @@ class Interface:
         for field in self.outputs:
             held = circuit.nodes[circuit.outputs[field.name]].range
             require(field.format.codes.covers(held), f"output {field.name} does not fit {field.format}")
-        require(len(self.controls) == 2 * bool(circuit.registers), "a clock and a reset go with registers")
-        require(0 <= self.latency <= len(circuit.registers), "the latency exceeds the registers")
+        require(
+            len(self.controls) == 2 or not (self.controls or circuit.registers), "registers need a clock and a reset"
+        )
+        require(0 <= self.latency <= MAX_LATENCY * bool(self.clock), f"a latency of {self.latency} is not possible")

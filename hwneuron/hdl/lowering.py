@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from myhdl import Signal, block, modbv
+from myhdl import ConcatSignal, Signal, block, modbv
 
 from hwneuron.circuit import Circuit, Node, ops
 from hwneuron.circuit.passes import expand_sums
@@ -37,9 +37,15 @@ def signal(limits: Range, initial: int = 0) -> Wire:
 
 
 class Lowering:
-    """Plans the signals and blocks of a circuit between the given ports."""
+    """Plans the signals and blocks of a circuit between the given ports.
 
-    def __init__(self, circuit: Circuit, interface: Interface, ports: Mapping[str, Wire]) -> None:
+    With a `lut_module`, each LUT converts to an instance of that module, and otherwise to plain logic.
+    """
+
+    def __init__(
+        self, circuit: Circuit, interface: Interface, ports: Mapping[str, Wire], lut_module: str | None = None
+    ) -> None:
+        self._lut_module = lut_module
         self.signals: dict[str, Wire] = {}
         self.parts: list[tuple[str, Callable[..., Process], tuple[Any, ...]]] = []
         self._ports = ports
@@ -82,6 +88,12 @@ class Lowering:
                 return self._part(name, node.range, blocks.copy, operands[0])
             case ops.Select():
                 return self._part(name, node.range, blocks.select, operands[0], *self._alike(*operands[1:]))
+            case ops.Lut():
+                return self._lut(name, op, [self._sized(pin) for pin in operands])
+            case ops.Pack():
+                # It has no process: MyHDL assigns the bits of such a signal one by one.
+                bits = [bool(bit) if isinstance(bit, int) else bit for bit in operands[: node.range.width]]
+                return self._enlist(name, ConcatSignal(*reversed(bits)))
             case ops.Clamp():
                 return self._clamp(name, node.range, operands[0], first.range)
             case ops.Table(values=values):
@@ -96,6 +108,16 @@ class Lowering:
         if stop > len(source):
             return self._part(name, limits, blocks.shift_right, source, op.low)
         return self._part(name, limits, blocks.bits, source, stop, op.low)
+
+    def _lut(self, name: str, op: ops.Lut, pins: list[Wire]) -> Wire:
+        values = tuple(op.truth >> address % (1 << op.count) & 1 for address in range(16))
+        pins += pins[-1:] * (4 - op.count)
+        if self._lut_module is None:
+            return self._part(name, Range(0, 1), blocks.lut, *pins, values)
+        truth = sum(bit << address for address, bit in enumerate(values))
+        return self._part(
+            name, Range(0, 1), blocks.lut_instance, *pins, values, f"{self._lut_module} #(16'h{truth:04x})"
+        )
 
     def _clamp(self, name: str, limits: Range, source: Wire, source_range: Range) -> Wire:
         result = source
@@ -145,10 +167,12 @@ class Lowering:
         return self._part("fixed", Range(operand, operand), blocks.constant, operand, anchor)
 
     def _declare(self, wish: str, limits: Range, initial: int = 0) -> Wire:
+        return self._enlist(wish, signal(limits, initial))
+
+    def _enlist(self, wish: str, wire: Wire) -> Wire:
         # MyHDL deletes "self_" from a name, and labels each process with its wire's name and "_logic".
         name = self._names.claim(wish.replace("self", "own").replace("logic", "gate"))
-        wire = self.signals[name] = signal(limits, initial)
-        self._name_of[id(wire)] = name
+        self.signals[name], self._name_of[id(wire)] = wire, name
         return wire
 
     def _drive(self, wire: Wire, kind: Callable[..., Process], *args: Any) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import myhdl
 from myhdl import block
 
-from hwneuron.circuit import Circuit
+from hwneuron.circuit import Circuit, ops
 from hwneuron.hdl.blocks import Process, Wire
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering, instantiate
@@ -21,6 +21,14 @@ _WAIVERS = """\
 /* verilator lint_off WIDTH */
 /* verilator lint_off UNUSED */
 """
+_LUT_MODULE = """
+
+// One 4-input table. As a module of its own it stays one LUT: synthesis would make a larger network of these.
+/* verilator lint_off DECLFILENAME */
+(* keep_hierarchy = "yes" *)
+module {name} #(parameter [15:0] TRUTH = 0) (output y, input [3:0] address);
+assign y = TRUTH >> address;
+endmodule"""
 
 
 class _Top(myhdl.HdlClass):
@@ -36,14 +44,17 @@ class _Top(myhdl.HdlClass):
 def to_verilog(circuit: Circuit, interface: Interface, header: Sequence[str] = ()) -> str:
     """`header` becomes the opening comment."""
     interface.check(circuit)
-    body = alone(lambda: _convert(circuit, interface))
+    lut_module = f"{interface.top}__lut"  # no other top can have two underscores in a row
+    body = alone(lambda: _convert(circuit, interface, lut_module)).rstrip()
+    if any(isinstance(node.op, ops.Lut) for node in circuit.nodes):
+        body += _LUT_MODULE.format(name=lut_module)
     comment = "".join(f"// {re.sub('[^ -~]', '?', line)}".rstrip() + "\n" for line in header)
     return f"{comment}\n{_WAIVERS}\n{_tidy(body)}\n\n/* verilator lint_restore */\n"
 
 
-def _convert(circuit: Circuit, interface: Interface) -> str:
+def _convert(circuit: Circuit, interface: Interface, lut_module: str) -> str:
     ports = port_signals(interface)
-    lowering = Lowering(circuit, interface, ports)
+    lowering = Lowering(circuit, interface, ports, lut_module)
     top = _Top(lowering).hdl(*ports.values())
     top.sigdict = ports | lowering.signals
     converter = myhdl.toVerilog
@@ -66,5 +77,6 @@ def _convert(circuit: Circuit, interface: Interface) -> str:
 def _tidy(text: str) -> str:
     """Drop spare blank lines, and fix the order of sensitivity lists, which follows Python's hash seed."""
     text = re.sub(r"@\((.*?)\)", lambda found: f"@({', '.join(sorted(found[1].split(', ')))})", text)
+    text = re.sub(r"(?m)^(\w+__lut .*?;)\s*(?=\S)", r"\1\n", re.sub(r";(?=\w+__lut )", ";\n", text))
     text = re.sub(r"\n{3,}", "\n\n", text.strip())
     return re.sub(r"(?m)^(assign .*\n)\n(?=assign )", r"\1", text)

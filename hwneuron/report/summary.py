@@ -9,6 +9,11 @@ from hwneuron.approx.goal import UNDER_ONE_STEP
 from hwneuron.fixed import Format
 
 Summary = Mapping[str, Any]
+_HOW = {
+    "exhaustive": "checked on every input",
+    "proved": "proved for every input",
+    "sampled": "for every input unless the function has a feature that a million samples missed",
+}
 
 
 def describe_format(number: Format) -> dict[str, Any]:
@@ -21,19 +26,20 @@ def describe_error(accuracy: Accuracy, source: Format, result: Format) -> dict[s
         "steps": steps,
         "worst_at": float(source.to_real(accuracy.worst_code)),
         "worst_at_code": accuracy.worst_code,
-        "exhaustive": accuracy.exhaustive,
+        "check": accuracy.check,
+        "reversals": accuracy.reversals,
         "inputs": accuracy.inputs,
     }
 
 
 def summary_text(summary: Summary) -> str:
     error = summary["error"]
-    if error["exhaustive"]:
+    if error["check"] == "exhaustive":
         checked = [("checked", f"on every input ({error['inputs']:,})")]
         estimated = ""
     else:
         checked = [
-            ("bound", f"{_amount(error, 'bound')}, proved for every input"),
+            ("bound", f"{_amount(error, 'bound')}, {_HOW[error['check']]}"),
             (
                 "checked",
                 "at the ends of each stretch of constant output; straight pieces by exact arithmetic",
@@ -42,11 +48,12 @@ def summary_text(summary: Summary) -> str:
         estimated = f", estimated on {error['inputs']:,} uniform inputs"
     rows = [
         *_ports_and_method(summary),
-        ("size", f"about {summary['estimated_luts']:,} LUT4s (an estimate), {_timing(summary)}"),
+        ("size", f"{_size(summary)}; {_timing(summary)}"),
         ("limit", "under 1 step" if error["steps"]["limit"] == UNDER_ONE_STEP else _amount(error, "limit")),
         ("worst error", f"{_amount(error, 'worst')} at x = {error['worst_at']:.10g}"),
         ("mean error", _amount(error, "mean") + estimated),
         ("RMS error", _amount(error, "rms") + estimated),
+        ("reversals", _reversals(error["reversals"])),
         *checked,
         *([("verified", verdict(record)) for record in summary["verifications"]] or [("verified", "no")]),
     ]
@@ -56,11 +63,10 @@ def summary_text(summary: Summary) -> str:
 def header_lines(summary: Summary) -> list[str]:
     """The comment at the top of the HDL."""
     error = summary["error"]
-    how = "checked" if error["exhaustive"] else "proved"
     rows = [
         *_ports_and_method(summary),
         ("latency", _timing(summary)),
-        ("worst error", f"{_amount(error, 'bound')}, {how} on every input"),
+        ("worst error", f"{_amount(error, 'bound')}, {_HOW[error['check']]}"),
     ]
     lines = [f"  {label:<12} {text}" for label, text in rows]
     return [f"Module {_title(summary)}", *lines, "", "Generated with MyHDL by:", f"  {summary['command']}"]
@@ -73,6 +79,14 @@ def verdict(record: Summary) -> str:
         f"{record['simulator']} ran {subject} on {coverage} ({record['vectors']:,} vectors): "
         "every bit matches the emulator"
     )
+
+
+def synthesis_text(result: Summary) -> str:
+    names = {"luts": "LUTs", "carries": "carries", "flip_flops": "flip-flops", "brams": "RAMs", "dsps": "DSPs"}
+    text = f"{result['target']} {result['device']}: " + ", ".join(f"{result[key]:,} {names[key]}" for key in names)
+    if result["logic_cells"] is not None:
+        text += f"; {result['logic_cells']:,} logic cells"
+    return f"{text} at {result['fmax_mhz']:g} MHz" if result["fmax_mhz"] else text
 
 
 def _title(summary: Summary) -> str:
@@ -89,8 +103,24 @@ def _ports_and_method(summary: Summary) -> list[tuple[str, str]]:
     return [("input x", port("input")), ("output y", port("output")), ("method", method)]
 
 
+def _size(summary: Summary) -> str:
+    if summary["placed"]:
+        return synthesis_text(summary["placed"])
+    return f"about {summary['estimated_luts']:,} LUTs on {summary['target']} (an estimate)"
+
+
+def _reversals(count: int | None) -> str:
+    if count is None:
+        return "not counted"
+    return f"{count or 'no'} step{'s' * (count != 1)} against the function's direction"
+
+
 def _timing(summary: Summary) -> str:
-    return f"{summary['latency']} clocks" if summary["latency"] else "combinational"
+    return (
+        f"{summary['latency']} clock{'s' * (summary['latency'] > 1)} from x to y"
+        if summary["latency"]
+        else "combinational"
+    )
 
 
 def _amount(error: Summary, name: str) -> str:

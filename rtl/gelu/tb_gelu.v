@@ -31,6 +31,14 @@ initial begin
     // The first line names the columns.
     while ($fgetc(file) != 10 && !$feof(file)) count = 0;
     #1;
+    if (({1'b1, dut.x} >> 10) !== 1) begin
+        $display("FAIL: port x is not 10 bits wide");
+        $fatal;
+    end
+    if (({1'b1, dut.y} >> 10) !== 1) begin
+        $display("FAIL: port y is not 10 bits wide");
+        $fatal;
+    end
     count = 0;
     while ($fscanf(file, " %h %h", next_x, next_y) == 2) begin
         in_x = next_x;

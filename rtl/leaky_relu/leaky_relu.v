@@ -6,7 +6,7 @@
 //   worst error  0.054688 (0.875 steps), checked on every input
 //
 // Generated with MyHDL by:
-//   hwneuron build leaky_relu --in s8f4 --out s8f4 --set alpha=0.125
+//   hwneuron build leaky_relu --set alpha=0.125 --in s8f4 --out s8f4
 
 // Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
 /* verilator lint_save */

@@ -7,24 +7,31 @@ import pytest
 
 import hwneuron as hw
 from hwneuron.eda.programs import scratch
-from hwneuron.eda.yosys import run_yosys
+from hwneuron.eda.wasm import run_yosys
 from tests.oracle import FLOAT, STRAIGHT, float_errors
 from tests.support import lint, need
 
-# A 16-bit table is a 2 MB file. HWNEURON_ALL_TABLES=1 takes all twenty through the tools.
-LARGE_TABLES = FLOAT if os.environ.get("HWNEURON_ALL_TABLES") else ("tanh",)
+# HWNEURON_FULL=1 adds what takes too long for every run: annealing each core, and taking all twenty
+# 16-bit tables, of 2 MB each, through the tools.
+FULL = bool(os.environ.get("HWNEURON_FULL"))
+LARGE_TABLES = FLOAT if FULL else ("tanh",)
 CASES = [
     (name, method, width)
     for width in (8, 12, 16)
     for name in FLOAT
-    for method in ["auto", "table", "pwl"] + ["direct"] * (name in STRAIGHT) + ["plan"] * (name in ("sigmoid", "tanh"))
+    for method in ["auto", "table", "pwl"]
+    + ["quadratic"] * (FULL or width == 12)
+    + ["direct"] * (name in STRAIGHT)
+    + ["plan"] * (name in ("sigmoid", "tanh"))
 ]
 
 
 @lru_cache(maxsize=1)
 def built(name, method, width):
     integer_bits = {"tanh": 3, "gaussian_cdf": 3, "exp": 3, "piecewise_linear": 1}.get(name, 4)
-    return hw.build(name, f"s{width}f{width - integer_bits}", method=method, sim=None)
+    return hw.build(
+        name, f"s{width}f{width - integer_bits}", method=method, effort="normal" if FULL else "low", sim=None
+    )
 
 
 CHECKS = [

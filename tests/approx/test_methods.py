@@ -9,7 +9,8 @@ import hwneuron as hw
 from hwneuron.approx import Problem, approximate
 from hwneuron.approx.accuracy import measure
 from hwneuron.approx.goal import UNDER_ONE_STEP, Goal
-from hwneuron.circuit import evaluate
+from hwneuron.approx.strategy import EFFORTS, Strategy
+from hwneuron.circuit import estimate_luts, evaluate
 from hwneuron.fixed import Format, integer_array
 from hwneuron.fixed.sampling import spread
 from tests.oracle import EXACT, STRAIGHT, exact_steps, float_errors, mp
@@ -17,7 +18,7 @@ from tests.oracle import EXACT, STRAIGHT, exact_steps, float_errors, mp
 
 def solve(name, source, result, method="auto", max_error=None, **parameters):
     problem = Problem(hw.activation(name, **parameters).shape, Format.parse(source), Format.parse(result))
-    found = approximate(problem, method, max_error)
+    found = approximate(problem, method, max_error, strategy=Strategy(effort=EFFORTS["low"]))
     return found, lambda codes: evaluate(found.candidate.circuit, {"x": integer_array(codes)})["y"]
 
 
@@ -64,6 +65,27 @@ def test_a_tie_is_broken_by_a_tail_too_faint_for_any_precision():
     assert solve("softplus", "s12f1", "s12f0", "table")[1]([2045, 2047]).tolist() == [1023, 1024]
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "result", "parameters", "code", "exact"),
+    [
+        ("sigmoid", "s64f0", "u8f8", {"theta": 2**55, "rho": 16}, 2**55 + 5, {}),
+        ("sigmoid", "s16f8", "u48f48", {"theta": 100.1, "rho": 0.01}, 25626, {"theta": "100.1", "rho": "0.01"}),
+        ("elu", "s4f0", "s64f60", {"alpha": 0.1}, -8, {"alpha": "0.1"}),
+        ("gaussian_cdf", "s256f-256", "u8f8", {"sigma": 1e-30}, 0, {}),
+    ],
+)
+def test_parameters_lose_no_digits(name, source, result, parameters, code, exact):
+    _, run = solve(name, source, result, "table", **parameters)
+    numbers = {key: mp.mpf(value) for key, value in (parameters | exact).items()}
+    assert run([code])[0] == int(
+        mp.nint(exact_steps(name, Format.parse(source), Format.parse(result), code, **numbers))
+    )
+
+
+def test_a_limit_just_over_half_a_step_on_a_wide_input():
+    assert solve("sigmoid", "s20f16", "u8f8", "pwl", max_error=0.0022)[0].accuracy.worst <= 0.0022 * 256
+
+
 def formats(widths):
     return st.builds(lambda s, w, i: Format(s, w, w - i), st.booleans(), widths, st.integers(-1, 7))
 
@@ -73,7 +95,7 @@ def formats(widths):
     st.sampled_from(list(EXACT)),
     formats(st.integers(1, 11)),
     formats(st.integers(1, 13) | st.just(30)),
-    st.sampled_from(["auto", "pwl"]),
+    st.sampled_from(["auto", "pwl", "quadratic"]),
     st.sampled_from([None, None, 0.5, 0.7, 1, 2.5, 40, 1e6]),
 )
 def test_any_formats_and_any_tolerance(name, source, result, method, steps):
@@ -121,7 +143,7 @@ def test_both_step_conventions_are_exact(strict, expected, source, theta, code):
 def test_the_bound_for_a_wide_input_holds(name, source, result, method):
     found, run = solve(name, source, result, method)
     source, result, accuracy = Format.parse(source), Format.parse(result), found.accuracy
-    assert not accuracy.exhaustive
+    assert accuracy.check == "proved"
     assert accuracy.worst <= accuracy.bound <= accuracy.limit
     busy = source.quantize(np.random.default_rng(5).uniform(-10, 10, 300_000))
     codes = np.concatenate([busy, spread(source.codes, accuracy.edges, 5000, seed=5)])
@@ -162,7 +184,10 @@ def test_plan_follows_theta_and_rho():
 
 
 def test_a_looser_limit_gives_a_smaller_core():
-    sizes = [solve("tanh", "s12f9", "s12f11", max_error=error)[0].candidate.luts for error in (None, 2**-8, 2**-4)]
+    sizes = [
+        estimate_luts(solve("tanh", "s12f9", "s12f11", max_error=error)[0].candidate.circuit)
+        for error in (None, 2**-8, 2**-4)
+    ]
     assert sizes[0] > 1.5 * sizes[1] > 3 * sizes[2]
 
 

@@ -35,7 +35,7 @@ def test_the_main_job(command):
 
 
 def test_a_wide_input_says_how_it_was_checked(command):
-    text = command("build tanh --in s32f16 --out s8f7")
+    text = command("build tanh --in s32f16 --out s8f7 --effort low")
     assert "proved for every input" in text
     assert "a sample of the inputs" in text
 
@@ -72,6 +72,22 @@ def test_run_loses_no_digit_of_a_wide_format(command):
     assert command("run rtl/linear in.csv") == "123456789012345678901.25\n"
 
 
+def test_other_output_never_lands_on_a_design_file(command):
+    command("build relu --in s8f4")
+    Path("in.csv").write_text("1\n")
+    assert "part of a design" in command("run rtl/relu in.csv -o rtl/relu/relu.v", status=2)
+    assert "part of a design" in command("verify rtl/relu --vcd rtl/relu/manifest.json", status=2)
+    command("verify rtl/relu --vcd rtl/relu/waves.vcd")
+
+
+def test_an_expression_to_its_resources(command):
+    summary = command("build 'a*x - x^2' --set a=2 --in u6f4 --stages 2 --target xilinx --json")
+    assert (summary["folder"], summary["latency"]) == ("rtl/a_x_minus_x_pow_2", 2)
+    result = command(f"synth {summary['folder']} --json")
+    assert (result["target"], result["brams"], result["dsps"], result["fmax_mhz"]) == ("xilinx", 0, 0, None)
+    assert min(result["luts"], result["flip_flops"]) > 0
+
+
 def test_a_mismatch_exits_1_with_its_figures(command):
     command("build step --in s4f0 --set theta=3")
     path = Path("rtl/step/step.v")
@@ -100,11 +116,20 @@ def test_list(command):
         ("build sigmoid --max-error nan", 2, "positive"),
         ("build sigmoid --max-error tiny", 2, "--max-error"),
         ("build sigmoid --in s32f16 --method table", 2, "limit is 65,536. Use auto or pwl"),
-        ("build sigmoid --in s64f60 --out u60f60", 2, "Allow a larger error"),
+        ("build sigmoid --in s64f60 --out u60f60", 1, "Allow a larger error"),
         ("build sigmoid --out u8f8 --max-error 1e-4", 1, "use the output u13f13"),
         ("build sigmoid --method plan --max-error 0.01", 1, "Use auto or pwl"),
         ("build tanh --out u8f8", 1, "Use the output s8f7.*--clip"),
         ("build exp --in s32f16", 1, "smaller range"),
+        ("build sigmoid --in s32f16 --out u8f8 --max-error 1e-4", 1, "Allow an error of 0.00390625.*u14f14"),
+        ("build step --set theta=9007199254740993", 2, "more digits"),
+        ("build 1/x", 2, "x = 0"),
+        ("build sigmoid --effort max", 2, "high"),
+        ("build sigmoid --stages -1", 2, "0 to 256"),
+        ("build sigmoid --fmax 0", 2, "in MHz"),
+        ("build sigmoid --fmax 100 --target xilinx", 2, "Use --stages"),
+        ("build sigmoid --target ecp5 --device up5k", 2, "ice40"),
+        ("build sigmoid --method plan --monotone", 1, "direction"),
         ("build", 2, "SOURCE"),
         ("verify nowhere", 2, "no such folder"),
         ("frobnicate", 2, "No such command"),

@@ -81,6 +81,13 @@ def test_default_formats(name, given, expected):
     assert (str(design.input), str(design.output)) == expected
 
 
+def test_options_of_other_number_types():
+    design = hw.build("relu", "s8f4", "u80f70", max_error=np.float32(0.5), clip=np.True_, stages=np.int8(1))
+    assert design.command.endswith("--max-error 0.5 --clip --stages 1")
+    with pytest.raises(hw.InputError, match="stages must be a whole number"):
+        hw.build("relu", stages=1.5)
+
+
 def test_a_saved_design_loads_whole(design, tmp_path):
     design.save(tmp_path / "a")
     loaded = hw.load(tmp_path / "a")
@@ -107,7 +114,7 @@ def test_a_saved_design_loads_whole(design, tmp_path):
 
 def test_edited_verilog_is_no_longer_called_verified(design, tmp_path):
     design.save(tmp_path)
-    (tmp_path / "sigmoid.v").write_text(design.verilog.replace("2047", "2046"))
+    (tmp_path / "sigmoid.v").write_text(design.verilog + "// edited")
     assert hw.load(tmp_path).verifications == ()
 
 
@@ -129,7 +136,7 @@ def test_the_plot_shows_the_curve_and_the_error(design):
 
 
 def test_two_instances_in_a_users_myhdl_design(tmp_path):
-    design = hw.build("tanh", "s8f5", "s8f5", method="pwl", sim=None)
+    design = hw.build("tanh", "s8f5", "s8f5", sim=None)
 
     def wire():
         return myhdl.Signal(myhdl.intbv(0, min=-128, max=128))

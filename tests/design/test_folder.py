@@ -89,6 +89,7 @@ def test_two_builds_into_one_folder(designs, tmp_path):
         ({"files": {"../outside.txt": ""}}, "not a plain file name"),
         ({"verilog": ["a.v; shell"]}, "not a plain file name"),
         ({"top": "a; shell"}, "not a valid HDL name"),
+        ({"device": "none"}, "no device"),
         ({"latency": "none"}, "latency"),
         ({"inputs": [{"name": "x", "port": "x", "lsb": 0, "format": "s7f2"}]}, "inputs differ"),
         ({"verilog": ["gone.v"]}, r"gone\.v"),

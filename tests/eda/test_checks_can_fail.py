@@ -49,6 +49,7 @@ def test_one_edited_constant_is_found(folder, simulator):
         (r"assign y = .*", "assign y = 8'bx;"),
         (r"default: .*", ""),
         ("module tanh", "module other"),
+        (r"(?s)output signed \[7:0\] y;.*?y;", "output signed [8:0] y;"),
     ],
 )
 def test_broken_verilog_fails(folder, simulator, pattern, replacement):
@@ -68,6 +69,12 @@ def test_a_wrong_expectation_or_no_vectors_fails(simulator):
         cosimulate(simulator, module, Vectors({**case.vectors.codes, "y0": flipped}))
     with pytest.raises(hw.VerificationError, match="no vectors"):
         cosimulate(simulator, module, Vectors({name: codes[:0] for name, codes in case.vectors.codes.items()}))
+
+
+def test_an_edited_testbench_fails_verify(folder):
+    edit(folder / "tb_tanh.v", "!== next_y", "!== out_y")
+    with pytest.raises(hw.VerificationError, match=r"tb_tanh\.v"):
+        hw.verify(folder)
 
 
 def standalone(folder):

@@ -8,6 +8,7 @@ from hwneuron.approx.candidate import Candidate
 from hwneuron.approx.polynomial.datapath import Arithmetic, Layout
 from hwneuron.approx.polynomial.fitting import Choices
 from hwneuron.circuit import Value, select
+from hwneuron.circuit.fabric import Fabric
 from hwneuron.fixed import Integers, Range
 
 _CIRCUIT = Arithmetic(
@@ -16,64 +17,90 @@ _CIRCUIT = Arithmetic(
     lambda value, name: value.named(name),
 )
 _COEFFICIENTS = ("base", "slope", "bend")
+_XOR = 0b0110
 _SHAPES = ("flat", "linear", "quadratic")
 
 # From the segment's index to its coefficients.
 Lookup = Callable[[Value], Sequence[Value]]
 
 
-def candidate(layout: Layout, lookup: Lookup) -> Candidate:
+def candidate(layout: Layout, lookup: Lookup, fabric: Fabric, annealed: bool = False) -> Candidate:
     segments = layout.cells.segments
     details = f"{segments.count:,} {_SHAPES[layout.degree]} segment{'s' * (segments.count > 1)}"
-    details += ", folded by symmetry" * segments.domain.folded
-    return segments.domain.window.candidate("pwl", details, lambda x: _core(layout, lookup, x), layout.cells.dropped)
+    details += ", by octave" * bool(segments.domain.octaves)
+    details += ", folded by symmetry" * segments.domain.folded + ", tables annealed" * annealed
+    method = "quadratic" if layout.degree == 2 else "logic" if annealed and layout.degree == 0 else "pwl"
+    arithmetic = _CIRCUIT._replace(gate_after_sum=fabric.gate_after_sum)
+    return segments.domain.window.candidate(
+        method, details, lambda x: _core(layout, lookup, arithmetic, x), segments.domain.regions(layout.cells.dropped)
+    )
 
 
-def _core(layout: Layout, lookup: Lookup, x: Value) -> Value:
+def _core(layout: Layout, lookup: Lookup, arithmetic: Arithmetic, x: Value) -> Value:
     cells, p = layout.cells, layout.precision
     segments, domain = cells.segments, cells.segments.domain
     negative = x.is_negative().named("negative")
-    width = cells.offset_bits + segments.index_bits
-    position = x.wrap(width, low=cells.dropped).named("position")
+    width = domain.magnitudes.width - cells.dropped if domain.octaves else cells.offset_bits + segments.index_bits
+    unfolded = position = x.wrap(width, low=cells.dropped).named("position")
     if domain.folded:
         position = select(negative, (position ^ ((1 << width) - 1)).named("mirrored"), position).named("folded")
+    if domain.octaves:
+        position = domain.octaves.encode(position, domain.magnitudes.hi, cells.dropped)
     index = position.wrap(segments.index_bits, low=cells.offset_bits).named("segment")
-    bits = [position.bit(i).named(f"offset{i}") for i in range(cells.offset_bits)]
+    bits = [position.bit(i) for i in range(cells.offset_bits)]
+    if domain.folded and arithmetic.gate_after_sum and not domain.octaves:
+        # Left to itself, synthesis copies this gate into every bit of a row, and so splits each LUT in two.
+        bits[1:] = [x.builder.lut([negative, unfolded.bit(i)], _XOR) for i in range(1, cells.offset_bits)]
+    bits = [bit.named(f"offset{i}") for i, bit in enumerate(bits)]
     base, *higher = (value.named(name) for value, name in zip(lookup(index), _COEFFICIENTS, strict=False))
 
-    total: Value = (base << (p.guard - p.base)) + layout.rise(_CIRCUIT, higher, bits, negative)
+    total: Value = (base << (p.guard - p.base)) + layout.rise(arithmetic, higher, bits, negative)
     levels = domain.levels
-    if domain.mirror:
-        levels = levels.hull(Range(domain.mirror - levels.hi, domain.mirror - levels.lo))
     level = total.named("total").wrap(levels.width, levels.signed, p.guard).named("level")
+    flip = (-1 if levels.signed else (1 << levels.width) - 1) * domain.flipped
     if domain.mirror:
-        level = select(negative, (level ^ domain.mirror).named("inverted"), level).named("unfolded")
+        level = select(negative, (level ^ (domain.mirror ^ flip)).named("inverted"), level ^ flip).named("unfolded")
+    else:
+        level = (level ^ flip).named("inverted")
     return (level << domain.coarse) | domain.filler
 
 
 def round_tables(layout: Layout, found: Choices) -> Lookup:
-    """Tables of the coefficients with the most trailing zeros, which take the least logic."""
-    rates = layout.rates
-    bases = _roundest(found.lo, found.hi)
-    score = _trailing_zeros(bases) + _trailing_zeros(found.higher).sum(axis=0)
-    if layout.degree:
-        score -= 64 * ((found.higher[0] < rates.lo) | (found.higher[0] > rates.hi))
-    best = np.where(found.lo <= found.hi, score, -1000).argmax(axis=1)
-    rows = np.arange(len(best))
-    order = addresses(layout)
-    tables = [column[rows, best][order].tolist() for column in (bases, *found.higher)]
+    """One plain table for each coefficient."""
+    order, _ = addresses(layout)
+    tables = [column[order].tolist() for column in roundest_coefficients(layout, found)]
     return lambda index: [index.lookup(values) for values in tables]
 
 
-def addresses(layout: Layout) -> Integers:
-    """The segment at each table address. An unused address repeats one that differs from it in one bit."""
+def roundest_coefficients(layout: Layout, found: Choices) -> list[Integers]:
+    """For each segment, the choice with the most trailing zeros, which tends to take the least logic."""
+    bases = _roundest(found.lo, found.hi)
+    score = _trailing_zeros(bases) + _trailing_zeros(found.higher).sum(axis=0)
+    feasible = found.lo <= found.hi
+    # A few stray values must not cost a whole column another bit.
+    for values in (*found.higher, bases):
+        lowest = int(np.where(feasible, values, values.max()).min(axis=1).max())
+        highest = int(np.where(feasible, values, values.min()).max(axis=1).min())
+        needed = Range(min(highest, 0), max(lowest, 0))
+        field = Range.of_bits(needed.width, needed.signed)
+        score -= 64 * ((values < field.lo) | (values > field.hi))
+    best = np.where(feasible, score, -1000).argmax(axis=1)
+    return [column[np.arange(len(best)), best] for column in (bases, *found.higher)]
+
+
+def addresses(layout: Layout) -> tuple[Integers, Integers]:
+    """The segment at each table address, and which addresses are unused.
+
+    An unused address repeats one that differs from it in a single bit.
+    """
     segments = layout.cells.segments
     size = 1 << segments.index_bits
     order = np.full(size, -1)
     order[(np.arange(segments.count) + segments.numbers.lo % size) % size] = np.arange(segments.count)
+    unused = order < 0
     for bit in reversed(range(segments.index_bits)):
         order = np.where(order < 0, order[np.arange(size) ^ (1 << bit)], order)
-    return order
+    return order, unused
 
 
 def _roundest(lo: Integers, hi: Integers) -> Integers:

@@ -29,6 +29,8 @@ class Arithmetic(NamedTuple):
     select: Callable[[Any, Any, Any], Any]
     apply: Callable[[Wrap, Any], Any]
     name: Callable[[Any, str], Any]
+    # `bit ? total + row : total` is one LUT a bit on iCE40; elsewhere `total + (bit ? row : 0)` is smaller.
+    gate_after_sum: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Layout:
 
     def rise(self, arithmetic: Arithmetic, higher: Sequence[Any], bits: Sequence[Any], negative: Any) -> Any:
         """All but the base, in units of 2**-guard levels. `bits` are the offset's, lowest first."""
-        p, (select, apply, name) = self.precision, arithmetic
+        p, (select, apply, name, _) = self.precision, arithmetic
         lift = 1 << p.guard if self.lift else 0
         if self.degree == 0:
             return select(negative, 0, lift) if lift else 0
@@ -86,13 +88,15 @@ class Layout:
 
 
 def _rows(arithmetic: Arithmetic, prefix: str, factor: Any, bits: Sequence[Any], power: int, total: Any) -> Any:
-    """`bit ? total + row : total` takes one iCE40 LUT a bit: the choice fits in the adder's own LUT."""
     label = f"{prefix}_" if prefix else ""
     for index, bit in enumerate(bits):
         number = index + (not prefix)
         row = arithmetic.name(_shift(factor, power + index), f"{label}row{number}")
-        added = arithmetic.name(total + row, f"{label}with_row{number}")
-        total = arithmetic.name(arithmetic.select(bit, added, total), f"{label}partial{number}")
+        if arithmetic.gate_after_sum:
+            total = arithmetic.select(bit, arithmetic.name(total + row, f"{label}with_row{number}"), total)
+        else:
+            total = total + arithmetic.name(arithmetic.select(bit, row, 0), f"{label}gated_row{number}")
+        total = arithmetic.name(total, f"{label}partial{number}")
     return total
 
 

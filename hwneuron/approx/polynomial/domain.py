@@ -1,22 +1,20 @@
-"""The inputs that a polynomial core must serve, folded in two where the function is symmetric."""
+"""The inputs that a polynomial core must serve, and the levels that it may give for them."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from hwneuron.approx.candidate import Region
 from hwneuron.approx.goal import Goal
-from hwneuron.approx.window import Window, windows
+from hwneuron.approx.polynomial.octaves import Octaves
+from hwneuron.approx.window import Window
 from hwneuron.fixed import Floats, Integers, Range
 from hwneuron.fixed.integers import working_type
 
-# Stands for "no limit" where a cell lies outside the window. Core values stay far below it.
+# Stands for "no limit" where a cell lies outside the window. Levels stay far below it.
 FREE = 1 << 50
-_LARGEST_VALUE = 1 << 42
-_SYMMETRY_PROBES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +28,9 @@ class Domain:
     window: Window
     coarse: int
     mirror: int | None = None  # 0 for an even function; -1 or 2**n - 1 for one that is odd about a level
+    octaves: Octaves | None = None
+    # The core works on inverted levels, so that a falling function has slopes without a sign.
+    flipped: bool = False
 
     @property
     def goal(self) -> Goal:
@@ -49,18 +50,38 @@ class Domain:
         return float(self.goal.tolerance / (1 << self.coarse))
 
     @property
-    def positions(self) -> Range:
+    def direction(self) -> int:
+        """+1 if the core's level may never fall as the position grows, -1 if it may never rise, else 0."""
+        return -self.goal.monotone if self.flipped else self.goal.monotone
+
+    @cached_property
+    def magnitudes(self) -> Range:
         codes = self.window.codes
         return Range(0, max(codes.hi, ~codes.lo)) if self.folded else codes
 
     @cached_property
+    def positions(self) -> Range:
+        return Range(*map(self.octaves.position, self.magnitudes)) if self.octaves else self.magnitudes
+
+    @property
+    def longest_segment(self) -> int:
+        """In bits. A segment never spans two octaves."""
+        return self.octaves.bits if self.octaves else (self.positions.size - 1).bit_length()
+
+    @cached_property
+    def position_type(self) -> type[Any]:
+        return working_type(4 * self.goal.problem.input.codes.size)
+
+    @cached_property
     def levels(self) -> Range:
-        """Covers every level that the window allows."""
+        """Covers every level that the window allows, on both sides of a fold."""
         lo, hi = self.goal.allowed(self.goal.problem.critical(self.window.codes))
-        return Range((int(lo.min()) - self.filler) >> self.coarse, (int(hi.max()) - self.filler) >> self.coarse)
+        levels = Range((int(lo.min()) - self.filler) >> self.coarse, (int(hi.max()) - self.filler) >> self.coarse)
+        return levels.hull(Range(self.mirror - levels.hi, self.mirror - levels.lo)) if self.mirror else levels
 
     def bounds(self, first: Integers, last: Integers) -> tuple[Integers, Integers]:
-        """The levels allowed on each run of positions. Axis 0 is the side of the fold."""
+        """The core's levels allowed on each run of positions. Axis 0 is the side of the fold."""
+        first, last = self._magnitude(first), self._magnitude(last + 1) - 1
         sides = [(first, last), (~last, ~first)][: 1 + self.folded]
         lo = np.full((len(sides), *first.shape), -FREE)
         hi = np.full(lo.shape, FREE)
@@ -70,54 +91,44 @@ class Domain:
             live = start <= end
             if live.any():
                 low, high = self.goal.allowed_throughout(start[live], end[live])
+                low, high = np.maximum(low, self.window.outputs.lo), np.minimum(high, self.window.outputs.hi)
                 low, high = -((self.filler - low) >> self.coarse), (high - self.filler) >> self.coarse
-                if side and self.mirror:
-                    if self.mirror > 0:  # only there is inverting bits the same as subtracting
-                        low, high = np.maximum(low, 0), np.minimum(high, self.mirror)
-                    low, high = self.mirror - high, self.mirror - low
-                lo[side][live], hi[side][live] = low, high
+                if side and self.mirror and self.mirror > 0:  # only here is inverting bits a subtraction
+                    low, high = np.maximum(low, 0), np.minimum(high, self.mirror)
+                low, high = self._to_core(low, side), self._to_core(high, side)
+                lo[side][live], hi[side][live] = (high, low) if self._inverts(side) else (low, high)
         return lo, hi
 
+    def crossings(self, positions: Integers) -> Integers:
+        """By side, the core's level nearest the function where each of these positions begins."""
+        magnitudes, codes = self._magnitude(positions), self.window.codes
+        sides = [magnitudes, -magnitudes][: 1 + self.folded]
+        nearest = (self.goal.problem.nearest(np.minimum(np.maximum(x, codes.lo), codes.hi)) for x in sides)
+        return np.array([self._to_core(y >> self.coarse, side) for side, y in enumerate(nearest)], dtype=np.int64)
+
     def ideal(self, positions: Integers) -> Floats:
-        """The function in levels, from whichever side of the fold covers more."""
-        codes = self.window.codes
-        reflect = self.folded and ~codes.lo > codes.hi
-        whole, part, _ = self.goal.problem.ideal(-positions if reflect else positions, self.goal.precision)
-        levels = (whole.astype(np.float64) + part) / 2.0**self.coarse
-        return self.mirror + 1 - levels if reflect and self.mirror else levels
+        """The function as a level of the core, from whichever side of the fold covers more."""
+        codes, magnitudes = self.window.codes, self._magnitude(positions)
+        side = int(self.folded and ~codes.lo > codes.hi)
+        whole, part, _ = self.goal.problem.ideal(-magnitudes if side else magnitudes, self.goal.precision)
+        return self._to_core((whole.astype(np.float64) + part) / 2.0**self.coarse, side)
 
-    @cached_property
-    def position_type(self) -> type[Any]:
-        return working_type(4 * self.goal.problem.input.codes.size)
+    def regions(self, dropped: int) -> list[Region]:
+        """The window, by how many low bits of the input a core ignores that drops these of the position."""
+        if not self.octaves:
+            return [Region(self.window.codes, dropped)]
+        spans = self.octaves.spans(self.magnitudes.hi)
+        halves = [(half, octave) for octave, span in enumerate(spans) for half in (span, Range(~span.hi, ~span.lo))]
+        parts = [Region(half.overlap(self.window.codes), dropped + octave) for half, octave in sorted(halves)]
+        return [part for part in parts if part.codes.size > 0]
 
+    def _magnitude(self, positions: Integers) -> Integers:
+        return self.octaves.first_magnitude(positions) if self.octaves else positions
 
-def domains(goal: Goal) -> Iterator[Domain]:
-    # A loose tolerance needs none of the output's low bits.
-    coarsest = max(math.floor(2 * goal.tolerance).bit_length() - 1, 0)
-    for window in windows(goal):
-        for coarse in range(coarsest, max(coarsest - 3, -1), -1):
-            plain = Domain(window, coarse)
-            if plain.levels.magnitude < _LARGEST_VALUE:
-                yield plain
-                mirror = _find_mirror(plain)
-                if mirror is not None:
-                    yield Domain(window, coarse, mirror)
+    def _inverts(self, side: int) -> bool:
+        return bool(side and self.mirror) != self.flipped
 
-
-def _find_mirror(domain: Domain) -> int | None:
-    """The symmetry about zero that the function's values show, if any."""
-    codes = domain.window.codes
-    reach = min(codes.hi, -codes.lo)
-    if 4 * reach < codes.size:
-        return None
-    probes = [reach * i // _SYMMETRY_PROBES for i in range(_SYMMETRY_PROBES + 1)]
-    right = np.array(probes, dtype=domain.position_type)
-    up, down = domain.ideal(right), domain.ideal(-right)
-    slack = 2 * max(domain.tolerance, 1)
-    if abs(up - down).max() <= slack:
-        return 0
-    total = float(np.median(up + down))
-    for mirror in (-1, (1 << round(math.log2(max(total, 2)))) - 1):
-        if abs(up + down - (mirror + 1)).max() <= slack:
-            return mirror
-    return None
+    def _to_core(self, levels: Any, side: int) -> Any:
+        if side and self.mirror:
+            levels = self.mirror - levels
+        return -1 - levels if self.flipped else levels

@@ -1,5 +1,6 @@
 """The integer coefficients with which a layout meets the error on every cell."""
 
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from hwneuron.fixed import Integers
 _ARRAYS = Arithmetic(np.where, lambda op, value: op.apply(value), lambda value, name: value)
 # How far from the real-valued fit each higher coefficient is tried, by degree.
 _RADII = ((), (4,), (4, 2))
-_ELEMENTS_AT_ONCE = 1 << 19
+_ELEMENTS_AT_ONCE = 1 << 18
 _SUSPECTS = 4
+# A quick look varies this many of the offset's top bits, and sets the rest all to 0 or all to 1.
+_QUICK_BITS = 6
 
 
 class Choices(NamedTuple):
@@ -23,48 +26,29 @@ class Choices(NamedTuple):
     hi: Integers
 
 
-def choices(layout: Layout, which: Integers) -> Choices:
-    cells, p = layout.cells, layout.precision
-    fitted = cells.segments.coefficients[which, 1:] * 2.0 ** np.array(layout.fractions[1:])
-    trials = np.array(list(product(*(range(-r, r + 1) for r in _RADII[layout.degree]))), dtype=np.int64)
-    higher = np.rint(fitted).astype(np.int64).T[:, :, None] + trials.T[:, None, :]
-
-    # Each offset bit has an axis of its own, so broadcasting shares the partial sums between offsets.
-    count = cells.offset_bits
-    bits = [np.arange(2).reshape(2, *[1] * (position + 2)) for position in range(count)]
-    sides = 1 + cells.segments.domain.folded
-    negative = np.arange(sides).reshape(sides, *[1] * (count + 2))
-    rise = layout.rise(_ARRAYS, list(higher), bits, negative)
-
-    lo, hi = (end.reshape(sides, *[2] * count, len(which), 1) for end in cells.bounds(which))
-    shape = (-1, len(which), len(trials))
-    least = ((lo << p.guard) - rise).reshape(shape).max(axis=0)
-    most = ((((hi + 1) << p.guard) - 1) - rise).reshape(shape).min(axis=0)
-    coarser = p.guard - p.base
-    return Choices(higher, -(-least >> coarser), most >> coarser)
+def choices(layout: Layout, which: Integers, reach: int = 1) -> Choices:
+    """`reach` widens the trials."""
+    return _choices(layout, which, reach, quick=False)[0]
 
 
-def plausible(layout: Layout) -> bool:
-    """Whether the layout fits the segments that gave trouble before."""
+def shortfall(layout: Layout, quick: bool) -> float:
+    """Zero if the layout fits the segments that gave trouble before; otherwise about how many levels it misses by."""
     segments = layout.cells.segments
     suspects = segments.troublesome
     if not suspects:
         steepest = abs(segments.coefficients[:, min(segments.degree, 1)]).argmax()
         suspects += {int(segments.misfit.argmax()): None, int(steepest): None}
     for number in suspects[:_SUSPECTS]:
-        found = choices(layout, np.array([number]))
+        found, overlap = _choices(layout, np.array([number]), 1, quick)
         if not (found.lo <= found.hi).any():
             _suspect(suspects, number)
-            return False
-    return True
+            return max(-int(overlap.max()), 0.01) / 2.0**layout.precision.guard
+    return 0.0
 
 
 def fit(layout: Layout) -> Choices | None:
     """The choices for every segment, or None if one of them has none."""
-    if not plausible(layout):
-        return None
-    cells = layout.cells
-    trials = int(np.prod([2 * radius + 1 for radius in _RADII[layout.degree]]))
+    cells, trials = layout.cells, len(_trials(layout.degree, 1))
     batches = min(-(-cells.count * trials // _ELEMENTS_AT_ONCE), cells.segments.count)
     shape = (cells.segments.count, trials)
     result = Choices(np.empty((layout.degree, *shape), np.int64), *np.empty((2, *shape), np.int64))
@@ -78,6 +62,40 @@ def fit(layout: Layout) -> Choices | None:
             return None
         result.higher[:, which], result.lo[which], result.hi[which] = found
     return result
+
+
+@cache
+def _trials(degree: int, reach: int) -> Integers:
+    return np.array(list(product(*(range(-r * reach, r * reach + 1) for r in _RADII[degree]))), dtype=np.int64)
+
+
+def _choices(layout: Layout, which: Integers, reach: int, quick: bool) -> tuple[Choices, Integers]:
+    """Also how much room each trial leaves for a base of full precision, which is negative if none."""
+    cells, p, trials = layout.cells, layout.precision, _trials(layout.degree, reach)
+    fitted = cells.segments.coefficients[which, 1:] * 2.0 ** np.array(layout.fractions[1:])
+    higher = np.rint(fitted).astype(np.int64).T[:, :, None] + trials.T[:, None, :]
+
+    # Each offset bit has an axis of its own, so broadcasting shares the partial sums between offsets.
+    tied = max(cells.offset_bits - _QUICK_BITS, 1) if quick else 1
+    axes = max(cells.offset_bits - tied + 1, 0)
+    bits = [np.arange(2).reshape(2, *[1] * (max(bit - tied + 1, 0) + 2)) for bit in range(cells.offset_bits)]
+    domain = cells.segments.domain
+    sides = 1 + domain.folded
+    rise = layout.rise(_ARRAYS, list(higher), bits, np.arange(sides).reshape(sides, *[1] * (axes + 2)))
+
+    lo, hi = cells.bounds(which)
+    if tied > 1:
+        lo, hi = (end.reshape(sides, -1, 1 << tied, len(which))[:, :, :: (1 << tied) - 1] for end in (lo, hi))
+    lo, hi = (end.reshape(sides, *[2] * axes, len(which), 1) for end in (lo, hi))
+    shape = (-1, len(which), len(trials))
+    least = ((lo << p.guard) - rise).reshape(shape).max(axis=0)
+    most = ((((hi + 1) << p.guard) - 1) - rise).reshape(shape).min(axis=0)
+    if domain.direction and axes:
+        steps = np.diff(np.reshape(rise, (-1, 1 << axes, *shape[1:])), axis=1) * domain.direction
+        backwards = np.minimum(steps.min(axis=(0, 1)), 0)
+        most = np.where(backwards < 0, np.minimum(most, least) + backwards, most)
+    coarser = p.guard - p.base
+    return Choices(higher, -(-least >> coarser), most >> coarser), most - least
 
 
 def _suspect(suspects: list[int], number: int) -> None:

@@ -2,120 +2,159 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from itertools import count
 
-from hwneuron.approx.accuracy import EXHAUSTIVE_BITS
-from hwneuron.approx.candidate import MAX_TABLE_BITS, Candidate
-from hwneuron.approx.goal import Goal
-from hwneuron.approx.polynomial.core import candidate, round_tables
+from hwneuron.approx.candidate import MAX_TABLE_BITS
 from hwneuron.approx.polynomial.datapath import Layout, Precision
-from hwneuron.approx.polynomial.domain import Domain, domains
-from hwneuron.approx.polynomial.fitting import Choices, fit, plausible
+from hwneuron.approx.polynomial.domain import Domain
+from hwneuron.approx.polynomial.fitting import Choices, fit, shortfall
 from hwneuron.approx.polynomial.segments import Cells, Segments
-from hwneuron.approx.polynomial.size import layout_luts
-from hwneuron.errors import InputError
+from hwneuron.approx.survey import EXHAUSTIVE_BITS
 
 _MOST_OFFSET_BITS = 12
-_GENEROUS = Precision(guard=8, base=8, rate=6, spare=2, slope=6, bend=4, bend_bits=_MOST_OFFSET_BITS)
+_GENEROUS = Precision(guard=7, base=7, rate=5, spare=2, slope=5, bend=3, bend_bits=_MOST_OFFSET_BITS)
 _MEAGRE = Precision(guard=0, base=0, rate=-3, spare=0, slope=-3, bend=-4, bend_bits=1)
 # The parts of Precision that matter at each degree.
 _KNOBS = ((), ("guard", "base", "rate", "spare"), Precision._fields)
-# Layouts are estimated only roughly, so the search goes on a little past the first that fits.
-_OVERSHOOT, _MOST_FITS, _CELL_BUDGET = 1.1, 12, 1 << 22
+# Layouts are estimated only roughly, so the search goes on past the first that fits: by degree, this far.
+_OVERSHOOT = (1.6, 1.12, 1.06)
+# A layout that misses by one level is expected to grow by this share before it fits.
+_GROWTH = 0.15
+# The search ends after this many cells' worth of work for each layout wanted; later while none fits.
+_WORK_EACH, _WORK_A_TRIAL = 1 << 20, 1 << 12
 
 
-def pwl(goal: Goal) -> list[Candidate]:
-    found = [candidate(layout, round_tables(layout, fitted)) for layout, fitted in smallest_layouts(goal, (0, 1))]
-    if not found:
-        problem = goal.problem
-        raise InputError(
-            f"no piecewise fit from {problem.input} to {problem.output} meets this error within the limits of "
-            f"{1 << MAX_TABLE_BITS:,} segments and {EXHAUSTIVE_BITS} significant input bits. "
-            "Allow a larger error, or use narrower formats."
-        )
-    return found
+def smallest_layouts(
+    domains: Sequence[Domain], degree: int, size: Callable[[Layout], float], ceiling: float, wanted: int
+) -> list[tuple[Layout, Choices]]:
+    """Up to `wanted` layouts that fit, about smallest first, each with its choices of coefficients."""
+    search = _Search(size, ceiling)
+    for domain in domains:
+        search.offer_cuts(_cuts(domain, degree))
+    while len(search.fits) < wanted and search.step():
+        if search.work > wanted * _WORK_EACH * (1 if search.fits else 3 if ceiling < math.inf else 30):
+            break
+    return search.fits
 
 
-def smallest_layouts(goal: Goal, degrees: Sequence[int]) -> Iterator[tuple[Layout, Choices]]:
-    """Layouts that fit, about smallest first, each with its choices of coefficients."""
-    order = count()
-    queue: list[tuple[float, int, bool, Layout]] = []
-    seen: set[Layout] = set()
+class _Search:
+    """A queue of steps, each ranked by the size of the layouts that it may lead to."""
 
-    def offer(layout: Layout, opened: bool) -> None:
-        if not opened or layout not in seen:
-            seen.update([layout] * opened)
-            heapq.heappush(queue, (layout_luts(layout), next(order), opened, layout))
+    def __init__(self, size: Callable[[Layout], float], ceiling: float) -> None:
+        self.fits: list[tuple[Layout, Choices]] = []
+        self.work = 0
+        self._size, self._ceiling = size, ceiling
+        self._queue: list[tuple[float, int, Callable[[], None]]] = []
+        self._order = count()
+        self._seen: set[Layout] = set()
+        self._viable: dict[tuple[Layout, int], bool] = {}
 
-    @cache
-    def viable(generous: Layout, failed_segment: int) -> bool:
-        """Whether more precision can help. The answer may change with each segment that fails."""
-        return plausible(generous)
+    def step(self) -> bool:
+        if not self._queue or self._queue[0][0] > self._ceiling:
+            return False
+        heapq.heappop(self._queue)[2]()
+        return True
 
-    for domain in domains(goal):
-        for degree in degrees:
-            for layout in _families(domain, degree):
-                offer(layout, opened=False)
+    def offer_cuts(self, cuts: Iterator[list[Layout]]) -> None:
+        """The next few cuts now, and finer ones only if the search gets as far as their size."""
+        for number, families in enumerate(cuts):
+            sizes = [self._size(_typical(family)) for family in families]
+            for family, size in zip(families, sizes, strict=True):
+                self._push(size, partial(self._open, family))
+            if number and families[0].cells.segments.index_bits > 5:
+                self._push(min(sizes), partial(self.offer_cuts, cuts))
+                return
 
-    cutoff, fits, cells = math.inf, 0, 0
-    while queue and queue[0][0] <= cutoff and fits < _MOST_FITS and cells < _CELL_BUDGET:
-        luts, _, opened, layout = heapq.heappop(queue)
-        if not opened:
-            if floor := _least_precision(layout):
-                offer(floor, opened=True)
-        elif (found := fit(layout)) is not None:
-            cutoff, fits, cells = min(cutoff, luts * _OVERSHOOT + 4), fits + 1, cells + layout.cells.count
-            yield layout, found
-        elif viable(_with(layout, **_GENEROUS._asdict()), layout.cells.segments.troublesome[0]):
-            for knob in _KNOBS[layout.degree]:
-                offer(_with(layout, **{knob: getattr(layout.precision, knob) + 1}), opened=True)
+    def _push(self, rank: float, step: Callable[[], None]) -> None:
+        heapq.heappush(self._queue, (rank, next(self._order), step))
 
+    def _misses(self, layout: Layout, quick: bool = True) -> float:
+        self.work += _WORK_A_TRIAL + layout.cells.per_segment * (not quick)
+        return shortfall(layout, quick)
 
-def _families(domain: Domain, degree: int) -> Iterator[Layout]:
-    """Each way of cutting the domain that could work, at too little precision: a lower bound on its size."""
-    cuts = 0
-    for bits in range((domain.positions.size - 1).bit_length(), -1, -1):
-        segments = Segments(domain, bits, degree)
-        if segments.index_bits > MAX_TABLE_BITS or (cuts >= 3 and segments.index_bits > 6):
+    def _open(self, family: Layout) -> None:
+        """Start from each knob as low as it can go while the others are generous."""
+        generous = _with(family, **_GENEROUS._asdict())
+        if self._misses(generous):
             return
-        if degree == 0:
-            drops = [bits]
-        else:
-            # Across an ignored bit, the function may move by no more than the tolerance allows.
-            steepest = max(*map(abs, segments.slopes), 1e-9)
-            most = min(bits + math.floor(math.log2(2 * max(domain.tolerance, 0.5) / steepest)), bits - degree)
-            drops = list({max(most - less, 0): None for less in range(4)})
-        cut = [Cells(segments, dropped) for dropped in drops]
-        cut = [c for c in cut if degree <= c.offset_bits <= _MOST_OFFSET_BITS and c.count <= 1 << EXHAUSTIVE_BITS]
-        if segments.misfit.max() > max(domain.tolerance, 0.5) or not cut:
+        least = {}
+        for knob in _KNOBS[family.degree]:
+            values = range(getattr(family.precision, knob), getattr(generous.precision, knob))
+            passes = lambda value, knob=knob: not self._misses(_with(generous, **{knob: value}))  # noqa: E731
+            least[knob] = values.start + bisect_left(values, True, key=passes)
+        self._offer(_with(family, **least))
+
+    def _offer(self, layout: Layout) -> None:
+        if layout not in self._seen:
+            self._seen.add(layout)
+            self._push(self._size(layout), partial(self._try, layout))
+
+    def _try(self, layout: Layout) -> None:
+        for known, _ in self.fits:
+            plainer = all(a <= b for a, b in zip(known.precision, layout.precision, strict=True))
+            if plainer and replace(known, precision=layout.precision) == layout:
+                return
+        miss = self._misses(layout) or self._misses(layout, quick=False)
+        if not miss:
+            found = fit(layout)
+            self.work += layout.cells.count * (1 + layout.degree) // (1 if found else 4)
+            if found:
+                self.fits.append((layout, found))
+                self._ceiling = min(self._ceiling, self._size(layout) * _OVERSHOOT[layout.degree] + 4)
+                return
+        self._push(self._size(layout) * (1 + _GROWTH * min(miss, 2)), partial(self._refine, layout))
+
+    def _refine(self, layout: Layout) -> None:
+        # Whether more precision can help at all may change with each segment that fails.
+        case = _with(layout, **_GENEROUS._asdict()), layout.cells.segments.troublesome[0]
+        if case not in self._viable:
+            self._viable[case] = not self._misses(case[0], quick=False)
+        for knob in _KNOBS[layout.degree] if self._viable[case] else ():
+            self._offer(_with(layout, **{knob: getattr(layout.precision, knob) + 1}))
+
+
+def _cuts(domain: Domain, degree: int) -> Iterator[list[Layout]]:
+    """For ever shorter segments that could work, the families of layouts on them, at no precision yet."""
+    tolerance = max(domain.tolerance, 0.5)
+    for bits in range(domain.longest_segment, -1, -1):
+        segments = Segments(domain, bits, degree)
+        if segments.index_bits > MAX_TABLE_BITS:
+            return
+        if segments.misfit.max() > tolerance:
             continue
-        cuts += 1
-        for cells in cut:
-            for nudge in (False, True)[: 1 + (domain.folded and degree > 0 and cells.dropped == 0)]:
-                for lift in (False, True)[: 1 + bool(domain.mirror)]:
-                    yield _with(Layout(cells, _MEAGRE, nudge, lift))
+        drops = [bits]
+        if degree:
+            # Across an ignored bit, the function may move by no more than the tolerance leaves after rounding.
+            steepest = max(*map(abs, segments.slopes), 1e-9)
+            most = min(bits + math.floor(math.log2(2 * tolerance / steepest)), bits - degree)
+            tight = math.ceil(-math.log2(min(max(2 * tolerance - 1, 2.0**-8), 1)))
+            drops = list({max(most - less, 0): None for less in range(3 + tight)})
+        families = [
+            _with(Layout(cells, _MEAGRE, nudge, lift))
+            for cells in (Cells(segments, dropped) for dropped in drops)
+            if degree <= cells.offset_bits <= _MOST_OFFSET_BITS and cells.count <= 1 << EXHAUSTIVE_BITS
+            for nudge in (False, True)[: 1 + (domain.folded and degree > 0 and cells.dropped == 0)]
+            for lift in (False, True)[: 1 + bool(domain.mirror)]
+        ]
+        if families:
+            yield families
 
 
-def _least_precision(layout: Layout) -> Layout | None:
-    """Each knob as low as it can go while the others are generous. None if even that fails."""
-    generous = _with(layout, **_GENEROUS._asdict())
-    if not plausible(generous):
-        return None
-    least = {}
-    for knob in _KNOBS[layout.degree]:
-        values = range(getattr(layout.precision, knob), getattr(generous.precision, knob))
-        least[knob] = next((v for v in values if plausible(_with(generous, **{knob: v}))), values.stop)
-    return _with(layout, **least)
+def _typical(layout: Layout) -> Layout:
+    """With a little less precision than most fits need: about the least that the family can cost."""
+    bits = layout.cells.offset_bits
+    guard = max(bits.bit_length() - 1, 0)
+    return _with(layout, guard=guard, rate=layout.degree - 2 + guard // 2, slope=-1, bend=-3, bend_bits=bits // 2)
 
 
 def _with(layout: Layout, **changes: int) -> Layout:
     """The layout with other precisions, kept within the limits and consistent with each other."""
     wanted = layout.precision._replace(**changes)
-    knobs = _KNOBS[layout.degree]
-    p = Precision(**{knob: min(getattr(wanted, knob), getattr(_GENEROUS, knob)) for knob in knobs})
+    p = Precision(**{knob: min(getattr(wanted, knob), getattr(_GENEROUS, knob)) for knob in _KNOBS[layout.degree]})
     p = p._replace(base=min(p.base, p.guard), bend_bits=min(p.bend_bits, layout.cells.offset_bits))
     if layout.degree == 2:
         p = p._replace(slope=min(p.slope, p.rate))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hwneuron.approx.polynomial.domain import Domain
+from hwneuron.approx.polynomial.domain import FREE, Domain
 from hwneuron.fixed import Floats, Integers, Range
 
 # Where in a segment the fit looks, in sixteenths: denser at the ends, as Chebyshev's nodes are.
@@ -48,6 +48,11 @@ class Segments:
     def misfit(self) -> Floats:
         """For each segment, how far that polynomial strays, in levels."""
         return self._fit[1]
+
+    @cached_property
+    def spans(self) -> list[float]:
+        """How widely each coefficient ranges."""
+        return [float(span) for span in np.ptp(self.coefficients, axis=0)]
 
     @cached_property
     def slopes(self) -> tuple[float, float]:
@@ -101,6 +106,14 @@ class Cells:
         offsets = np.arange(1 << self.offset_bits).astype(domain.position_type) << self.dropped
         first = offsets[:, None] + self.segments.starts(which)
         bounds = domain.bounds(first, first + ((1 << self.dropped) - 1))
+        if domain.direction:
+            # Neighbouring segments agree on a level to pass between them, and need know nothing else of each other.
+            start, end = (domain.crossings(self.segments.starts(which + step)) for step in (0, 1))
+            lo, hi = bounds
+            lowest, highest = (start, end)[:: domain.direction]
+            live = hi < FREE
+            lo[live] = np.maximum(lo, lowest[:, None])[live]
+            hi[live] = np.minimum(hi, highest[:, None])[live]
         if len(which) == 1 or self.count <= _CACHED_CELLS:
             self._cache[key] = bounds
         return bounds

@@ -1,31 +1,35 @@
 """A quick estimate of a layout's LUTs, made before it has coefficients or a circuit."""
 
-import numpy as np
-
 from hwneuron.approx.polynomial.datapath import Layout
 from hwneuron.approx.window import Window
+from hwneuron.circuit.fabric import Fabric
 
 
-def layout_luts(layout: Layout) -> float:
+def layout_luts(layout: Layout, fabric: Fabric, table_share: float) -> float:
     cells, p = layout.cells, layout.precision
     segments, domain = cells.segments, cells.segments.domain
-    spans = np.ptp(segments.coefficients, axis=0) * 2.0 ** np.array(layout.fractions)
-    widths = [int(span).bit_length() for span in spans]
-    # The top bits of a smooth sequence are nearly free; each other bit is a random function of the index.
-    per_bit = max(segments.count / 13, 1)
-    free = max(segments.index_bits - 3, 0)
-    luts = sum(max(width - free, 0) * per_bit + min(width, free) * per_bit / 4 for width in widths)
+    widths = [int(span * 2.0**bits).bit_length() for span, bits in zip(segments.spans, layout.fractions, strict=True)]
+    # The top bits of a smooth sequence are cheap; each other bit is like a random function of the index.
+    entries = (segments.count + (1 << segments.index_bits)) / 2
+    per_bit = max(entries / 2**fabric.lut_inputs * (fabric.leaf + fabric.join) * 0.85, 1)
+    smooth = max(segments.index_bits - 3, 0)
+    luts = sum(max(width - smooth, 0) * per_bit + min(width, smooth) * per_bit / 4 for width in widths)
+    luts *= table_share if 4 < segments.index_bits <= 10 else 1
 
     level = domain.levels.width
+    per_row_bit = 1 if fabric.gate_after_sum or fabric.gate_before_sum else 2
     if layout.degree:
         top_row = layout.rates.width + p.guard - p.rate - 1
-        luts += _rows(top_row, layout.rates.width, cells.offset_bits) + level + p.base
+        luts += per_row_bit * _rows(top_row, layout.rates.width, cells.offset_bits) + level + p.base
     if layout.degree == 2:
-        luts += _rows(widths[2] + p.rate - p.bend - 1, widths[2], p.bend_bits) + layout.rates.width
+        luts += per_row_bit * _rows(widths[2] + p.rate - p.bend - 1, widths[2], p.bend_bits) + layout.rates.width
     if domain.folded:
         luts += cells.offset_bits + segments.index_bits + 3 * layout.lift + layout.nudge
-    if domain.mirror or domain.window.before or domain.window.after:
+    tails = bool(domain.window.before or domain.window.after)
+    if tails or (domain.mirror and not (layout.degree and fabric.gate_after_sum)):
         luts += level
+    if domain.octaves:
+        luts += domain.octaves.count(domain.magnitudes.hi) * (domain.octaves.bits - cells.dropped + 2)
     return luts + _edges(domain.window)
 
 

@@ -1,0 +1,147 @@
+"""A formula in x. Python's parser reads it, but nothing in it is ever executed: this walks the tree."""
+
+import ast
+import inspect
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from hwneuron.activations.catalogue import ACTIVATIONS
+from hwneuron.activations.maths import ELEMENTARY, Maths, float_maths
+from hwneuron.activations.shape import Shape
+from hwneuron.errors import InputError, unknown_name
+
+MAX_LENGTH, MAX_DEPTH = 2000, 100
+Formula = Callable[[Maths, Any], Any]
+
+_ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_COMPARISONS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_UNARY = {name: name for name in (*ELEMENTARY, "erf")} | {"ln": "log"}
+_UNARY |= {f"arc{name[1:]}": name for name in ELEMENTARY if name.startswith("a")}
+# By name: how many arguments, or None for two or more, and the meaning.
+_OTHERS: dict[str, tuple[int | None, Callable[..., Any]]] = {
+    "abs": (1, lambda m, a: abs(a)),
+    "min": (None, lambda m, *args: reduce(lambda a, b: m.where((a < b) | (a != a), a, b), args)),
+    "max": (None, lambda m, *args: reduce(lambda a, b: m.where((a > b) | (a != a), a, b), args)),
+    "clip": (3, lambda m, a, lo, hi: m.where(a < lo, lo, m.where(a > hi, hi, a))),
+    "pow": (2, lambda m, a, b: m.power(a, b)),
+    "where": (3, lambda m, condition, a, b: m.where(condition != 0, a, b)),
+}
+FUNCTIONS = tuple(dict.fromkeys((*_UNARY, *_OTHERS, *ACTIVATIONS)))
+
+
+def expression_shape(text: str, parameters: Mapping[str, float]) -> Shape:
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
+    try:
+        tree = ast.parse(text.lower().replace("^", "**"), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise InputError(
+            f"{text!r} is neither an activation nor an expression in x ({getattr(error, 'msg', error)}). "
+            "Write every product with *, as in 2*x."
+        ) from None
+    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    formula = _Reader(parameters).read(tree, 0)
+    for parameter in parameters:
+        if parameter not in names - {"x"}:
+            raise InputError(f"the expression has no parameter {parameter!r} to set.")
+
+    def curve(m: Maths, x: Any) -> Any:
+        if isinstance(x, np.ndarray | float):
+            with np.errstate(all="ignore"):
+                return np.broadcast_to(formula(m, x), np.shape(x)).astype(np.float64)
+        try:
+            value = formula(m, x)
+            if math.isfinite(value):
+                return value
+        except (ArithmeticError, TypeError, ValueError):
+            pass
+        # mpmath has no way through an infinite or complex step that leads to a finite value; floats do.
+        return float(curve(float_maths(), np.float64(x)))
+
+    return Shape(curve=curve, turns=None)
+
+
+class _Reader:
+    def __init__(self, parameters: Mapping[str, float]) -> None:
+        self._parameters = parameters
+
+    def read(self, node: ast.expr, depth: int) -> Formula:
+        if depth > MAX_DEPTH:
+            raise InputError(f"the expression is nested more than {MAX_DEPTH} operations deep.")
+
+        def combine(function: Callable[..., Any], *operands: ast.expr) -> Formula:
+            parts = [self.read(operand, depth + 1) for operand in operands]
+            return lambda m, x: function(m, *(part(m, x) for part in parts))
+
+        match node:
+            case ast.Constant(value=int() | float() as value) if abs(value) < 1e308:
+                return lambda m, x: m.number(value)
+            case ast.Name(id=name):
+                return self._name(name)
+            case ast.BinOp(left, ast.Pow(), right):
+                return combine(_OTHERS["pow"][1], left, right)
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                return combine(lambda m, a, b: _ARITHMETIC[type(op)](a, b), left, right)
+            case ast.UnaryOp(sign, operand) if type(sign) in _ARITHMETIC:
+                return combine(lambda m, a: _ARITHMETIC[type(sign)](a), operand)
+            case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
+                return combine(lambda m, a, b: m.where(_COMPARISONS[type(test)](a, b), 1, 0) * m.number(1), left, right)
+            case ast.IfExp(condition, if_true, if_false):
+                return combine(_OTHERS["where"][1], condition, if_true, if_false)
+            case ast.Call(ast.Name(id=name), args, keywords):
+                return combine(self._function(name, len(args), keywords, depth), *args)
+        raise InputError(
+            f"{ast.unparse(node)[:60]!r} is not allowed in an expression, which may hold x, numbers, parameters, "
+            "+ - * / ^, one comparison at a time, and the functions in `hwneuron list`."
+        )
+
+    def _name(self, name: str) -> Formula:
+        if name == "x":
+            return lambda m, x: x
+        if name in self._parameters:
+            return lambda m, x: m.number(self._parameters[name])
+        if name in ("pi", "e"):
+            return lambda m, x: m.number(1) * getattr(m, name)
+        remedy = (
+            f"Write {name}(x)" if name in FUNCTIONS else f"The variable is x; for a parameter, add --set {name}=VALUE"
+        )
+        raise InputError(f"{name!r} has no value in the expression. {remedy}.")
+
+    def _function(self, name: str, count: int, keywords: list[ast.keyword], depth: int) -> Callable[..., Any]:
+        if name not in FUNCTIONS:
+            raise unknown_name("function", name, FUNCTIONS)
+        arity = _OTHERS[name][0] if name in _OTHERS else 1
+        if count < 2 if arity is None else count != arity:
+            raise InputError(f"{name} takes {arity or '2 or more'} argument{'s' * (arity != 1)}, not {count}.")
+        allowed = inspect.signature(ACTIVATIONS[name]).parameters if name in ACTIVATIONS else ()
+        settings = {}
+        for keyword in keywords:
+            if keyword.arg not in allowed:
+                raise InputError(f"{name} has no parameter {keyword.arg!r}.")
+            with np.errstate(all="ignore"):
+                value = float(self.read(keyword.value, depth + 1)(float_maths(), np.float64("nan")))
+            if not math.isfinite(value):
+                raise InputError(f"{keyword.arg} of {name} must be a finite number that does not depend on x.")
+            settings[str(keyword.arg)] = value
+        if name in _UNARY:
+            return lambda m, a: getattr(m, _UNARY[name])(a)
+        return _OTHERS[name][1] if name in _OTHERS else ACTIVATIONS[name](**settings).evaluate

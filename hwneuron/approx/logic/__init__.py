@@ -1,0 +1,1 @@
+"""Tables as small networks of LUTs, using the freedom that the allowed error leaves."""

@@ -1,0 +1,28 @@
+"""What a network of small tables must compute: for each row, any word from some intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hwneuron.fixed import Integers
+
+MAX_INPUTS, MAX_OUTPUTS = 10, 62
+
+
+class Relation(NamedTuple):
+    """Row r is the input pattern r. An interval with lo > hi allows nothing."""
+
+    outputs: int
+    lo: Integers  # by row and interval
+    hi: Integers
+    start: Integers  # one allowed word for each row
+
+    @property
+    def inputs(self) -> int:
+        return len(self.start).bit_length() - 1
+
+
+def pack(bits: Integers) -> Integers:
+    """Rows, on the last axis, as words of 64. Fewer rows than that are repeated to fill one."""
+    filled = np.tile(bits.astype(np.uint8), max(64 // bits.shape[-1], 1))
+    return np.packbits(np.ascontiguousarray(filled), axis=-1, bitorder="little").view("<u8").astype(np.uint64)

@@ -1,0 +1,31 @@
+"""How a search is steered. Effort is counted in steps and never in seconds, so that results repeat."""
+
+from dataclasses import dataclass
+
+from hwneuron.circuit import Circuit, estimate_luts
+from hwneuron.circuit.fabric import FABRICS, Fabric
+
+
+@dataclass(frozen=True)
+class Effort:
+    layouts: int  # how many enter the race
+    work: int  # for the annealer, over the whole race
+
+
+EFFORTS = {"low": Effort(0, 0), "normal": Effort(8, 250_000_000), "high": Effort(24, 8_000_000_000)}
+
+
+@dataclass(frozen=True)
+class Strategy:
+    fabric: Fabric = FABRICS["ice40"]
+    effort: Effort = EFFORTS["normal"]
+    seed: int = 0
+    shallow: bool = False  # the core will be pipelined, where each level of logic costs registers
+
+    @property
+    def depth(self) -> int:
+        """The longest path through an annealed table, in LUTs."""
+        return 6 if self.shallow else 12
+
+    def luts(self, circuit: Circuit) -> float:
+        return estimate_luts(circuit, self.fabric)

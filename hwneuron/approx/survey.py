@@ -1,0 +1,94 @@
+"""What the values of a user's function show: where it turns, and where it has no value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hwneuron.activations import Shape
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats, Format, Integers
+from hwneuron.fixed.sampling import spread
+
+EXHAUSTIVE_BITS = 24
+MAX_TURNS = 1 << 14
+_SAMPLES = 1 << 20
+_SUSPECTS = 64
+# Wiggles smaller than this share of the largest value are float64's, and not the function's.
+_NOISE = 2.0**-44
+
+
+def surveyed(shape: Shape, source: Format) -> Shape:
+    """The shape with its turns found. Raises InputError at a pole or an undefined value."""
+    if shape.turns is not None:
+        return shape
+    codes = source.codes.values() if source.width <= EXHAUSTIVE_BITS else spread(source.codes, [], _SAMPLES)
+    x = source.to_real(codes)
+    values = np.concatenate([shape(part) for part in np.array_split(x, -(-len(x) // _SAMPLES))])
+    missing = np.flatnonzero(~np.isfinite(values))
+    if missing.size:
+        first, last = x[missing[[0, -1]]]
+        fault = "is undefined" if np.isnan(values[missing[0]]) else "has a pole, or overflows,"
+        more = f", and at {missing.size - 1:,} more inputs up to x = {last:.10g}" if missing.size > 1 else ""
+        raise _refusal(f"{fault} at x = {first:.10g}{more}", source)
+    if (pole := _pole_between(shape, x, values)) is not None:
+        raise _refusal(f"has a pole at x = {pole:.7g}", source)
+
+    turns = _turns(values)
+    if len(turns) > MAX_TURNS:
+        raise InputError(
+            f"the function changes direction {len(turns):,} times on {source}; the limit is {MAX_TURNS:,}."
+        )
+    places = [int(code) for code in codes[turns]]
+    if source.width > EXHAUSTIVE_BITS:
+        places = [_sharpen(shape, source, codes[i - 1 : i + 2], values[i] > values[i - 1]) for i in turns]
+    return replace(shape, turns=tuple(map(source.to_fraction, places)), sampled=source.width > EXHAUSTIVE_BITS)
+
+
+def _refusal(fault: str, source: Format) -> InputError:
+    return InputError(
+        f"the function {fault}, inside the range of {source} ({source.min:g} to {source.max:g}). "
+        "Choose an input format that avoids it, or guard the function, as in log(max(x, 0.01))."
+    )
+
+
+def _turns(values: Floats) -> Integers:
+    """The positions of the local extremes."""
+    steps = np.diff(np.rint(values / (_NOISE * abs(values).max() or 1)))
+    moving = np.flatnonzero(steps)
+    rising = steps[moving] > 0
+    return moving[:-1][rising[:-1] != rising[1:]] + 1
+
+
+def _sharpen(shape: Shape, source: Format, around: Integers, peak: bool) -> int:
+    """The code of an extreme that lies between two sampled ones."""
+    lo, hi = int(around[0]), int(around[-1])
+    while hi - lo > 2:
+        grid = sorted({lo + (hi - lo) * i // 32 for i in range(33)})
+        best = int((shape(source.to_real(grid)) * (1 if peak else -1)).argmax())
+        lo, hi = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    return (lo + hi) // 2
+
+
+def _pole_between(shape: Shape, x: Floats, values: Floats) -> float | None:
+    """Close in on the sharpest bends, and see whether the function grows there without end."""
+    if len(x) < 3:
+        return None
+    with np.errstate(all="ignore"):
+        bends = np.nan_to_num(abs(np.diff(np.diff(values) / np.diff(x))))
+        count = min(_SUSPECTS, len(bends))
+        suspects = np.sort(np.argpartition(bends, -count)[-count:])[:, None]
+        left, right, at_left, at_right = x[suspects], x[suspects + 2], values[suspects], values[suspects + 2]
+
+        def departure(points: Floats) -> Floats:
+            chord = at_left + (at_right - at_left) * (points - left) / (right - left)
+            return np.nan_to_num(abs(shape(points.clip(left, right)) - chord), nan=0.0, posinf=1e300)
+
+        centre, reach = (left + right) / 2, (right - left) / 2
+        for _ in range(10):
+            points = (centre + reach * np.linspace(-1, 1, 33)).clip(left, right)
+            centre, reach = np.take_along_axis(points, departure(points).argmax(axis=1)[:, None], axis=1), reach / 16
+        far, near, nearest = (
+            departure(centre + (right - left) * 2.0**-k * np.array([-1, 1])).max(axis=1) for k in (10, 17, 24)
+        )
+        growing = (nearest - near >= 0.9 * (near - far)) & (near - far > 1e-6 * (1 + abs(at_left[:, 0])))
+    return float(centre[growing][0, 0]) if growing.any() else None

@@ -1,0 +1,46 @@
+"""An estimate of how long each operation takes, in units of one LUT and its routing."""
+
+from hwneuron.circuit import ops
+from hwneuron.circuit.cost import merged_gates
+from hwneuron.circuit.fabric import Fabric
+from hwneuron.circuit.graph import Circuit, Node
+
+_CARRY_BIT = 0.13
+_WIDE_SELECT = 8  # a condition with more readers than this is slow to reach them all
+
+
+def is_wiring(node: Node) -> bool:
+    return isinstance(node.op, ops.Constant | ops.Shift | ops.Wrap | ops.Narrow) or type(node.op) is ops.Pack
+
+
+def delays(circuit: Circuit, fabric: Fabric) -> list[float]:
+    merged = merged_gates(circuit, fabric)
+    return [
+        0.0 if position in merged or is_wiring(node) else _delay(node, [circuit.nodes[a] for a in node.args], fabric)
+        for position, node in enumerate(circuit.nodes)
+    ]
+
+
+def _delay(node: Node, operands: list[Node], fabric: Fabric) -> float:
+    widest = max((operand.range.width for operand in operands), default=0)
+    constants = sum(isinstance(operand.op, ops.Constant) for operand in operands)
+    match node.op:
+        case ops.Input():
+            return 0.0
+        case ops.Bitwise() if constants:
+            return 0.0
+        case ops.Less() | ops.Equal() if constants and widest <= fabric.lut_inputs:
+            return 1.0
+        case ops.Add() | ops.Subtract() | ops.Less():
+            return 1.3 + _CARRY_BIT * widest
+        case ops.Clamp():
+            return 2.5 + _CARRY_BIT * widest
+        case ops.Multiply():
+            return 2.0 + widest.bit_length() + 2 * _CARRY_BIT * widest
+        case ops.Equal():
+            return widest.bit_length() / 2
+        case ops.Select():
+            return 1.3 if widest > _WIDE_SELECT else 1.0
+        case ops.Table():
+            return 1.0 + 0.9 * max(widest - fabric.lut_inputs, 0)
+    return 1.0

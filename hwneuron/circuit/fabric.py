@@ -1,0 +1,25 @@
+"""What the logic of each FPGA family costs under Yosys, as far as ranking candidates needs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fabric:
+    name: str
+    lut_inputs: int
+    # Fitted to Yosys on tables of smooth functions: the LUTs for a leaf and for a join of `table_luts`.
+    leaf: float
+    join: float
+    # Whether an adder's own LUT can take one more gate after the sum, or one before it.
+    gate_after_sum: bool = False
+    gate_before_sum: bool = False
+
+
+FABRICS = {
+    fabric.name: fabric
+    for fabric in (
+        Fabric("ice40", 4, leaf=1.0, join=0.85, gate_after_sum=True),
+        Fabric("ecp5", 4, leaf=1.0, join=0.85),
+        Fabric("xilinx", 6, leaf=1.0, join=0.3, gate_before_sum=True),
+    )
+}

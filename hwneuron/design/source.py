@@ -1,0 +1,35 @@
+"""A design's function as it is stored. Code is never stored: a callable is kept as samples."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from hwneuron.activations import Activation, activation, from_callable
+from hwneuron.approx import Accuracy
+from hwneuron.data import read_rows
+from hwneuron.design.manifest import Source
+from hwneuron.errors import InputError
+from hwneuron.fixed import Format
+from hwneuron.fixed.sampling import spread
+
+SAMPLES = "reference.npy"
+_MOST_SAMPLES = 1 << 16
+
+
+def source_files(function: Activation, number: Format, accuracy: Accuracy) -> dict[str, bytes]:
+    if function.kind != "callable":
+        return {}
+    x = np.unique(number.to_real(spread(number.codes, accuracy.edges, _MOST_SAMPLES)))
+    content = io.BytesIO()
+    np.save(content, np.column_stack([x, function(x)]))
+    return {SAMPLES: content.getvalue()}
+
+
+def load_source(source: Source, folder: Path) -> Activation:
+    if source.kind != "callable":
+        return activation(source.name, **source.parameters)
+    x, y = np.array(read_rows(folder / SAMPLES, ["x", "y"]).values, dtype=np.float64).T
+    if not (np.diff(x) > 0).all():
+        raise InputError(f"{folder / SAMPLES} is damaged: its inputs are not in order. Build the design again.")
+    return from_callable(lambda points: np.interp(points, x, y), source.name)

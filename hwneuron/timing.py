@@ -1,0 +1,102 @@
+"""Giving a design its registers: a number of stages, or as many as a clock frequency needs."""
+
+import logging
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from hwneuron.circuit.fabric import FABRICS
+from hwneuron.circuit.pipeline import Pipeliner
+from hwneuron.design import Design
+from hwneuron.design.verification import STORED_VECTORS
+from hwneuron.eda.devices import Device
+from hwneuron.eda.synthesis import synthesise
+from hwneuron.errors import InputError, TargetError
+from hwneuron.fixed.sampling import spread
+from hwneuron.report import header_lines
+
+_LOG = logging.getLogger(__name__)
+CLOCK, RESET = "clk", "rst"
+MAX_STAGES = 256
+# A register's own delay, in LUT delays.
+_REGISTER = 1.0
+# Placement varies by about this much between runs, and the user's will not be this one.
+_MARGIN = 1.08
+
+
+def check_timing_request(stages: int | None, fmax: float | None, device: Device) -> None:
+    if stages is not None and not 0 <= stages <= MAX_STAGES:
+        raise InputError(f"the number of stages must be 0 to {MAX_STAGES}, not {stages}.")
+    if fmax is not None and not 0 < fmax <= 10_000:
+        raise InputError(f"--fmax is in MHz, above 0 and up to 10,000, not {fmax:g}.")
+    if fmax is not None and not device.nextpnr:
+        raise InputError(f"--fmax needs place and route, which {device.target} lacks here. Use --stages.")
+
+
+def with_timing(design: Design, stages: int | None, fmax: float | None) -> Design:
+    """The design with its Verilog, pipelined if that is asked for."""
+    if not stages and fmax is None:
+        return _with_verilog(design)
+    pipeliner = Pipeliner(design.circuit, FABRICS[design.device.target])
+    if fmax is None:
+        return _pipelined(design, pipeliner, stages or 0)
+
+    tried: dict[int, Design] = {}
+
+    def reached(count: int) -> float:
+        if count not in tried:
+            trial = _pipelined(design, pipeliner, count)
+            placed = synthesise(trial.sources, trial.interface, design.device, goal_mhz=fmax)
+            _LOG.info("%d stages reach %s MHz.", count, placed.fmax_mhz)
+            tried[count] = replace(trial, placed=placed)
+        return _frequency(tried[count])
+
+    if stages is not None:
+        reached(stages)
+    else:
+        count = pipeliner.stages_for(1000 / (fmax * _MARGIN) / design.device.lut_delay - _REGISTER)
+        while reached(count) < fmax * _MARGIN and count < pipeliner.most_stages:
+            # Scale the estimate by how far it fell short.
+            period = (pipeliner.period(count) + _REGISTER) * reached(count) / (fmax * _MARGIN) - _REGISTER
+            count = max(pipeliner.stages_for(period), count + 1)
+        while count > 1 and reached(count) >= fmax * _MARGIN:
+            slower = (pipeliner.period(count) + _REGISTER) / (pipeliner.period(count - 1) + _REGISTER)
+            if reached(count) * slower < fmax:
+                break
+            count -= 1
+    comfortable = [count for count in tried if reached(count) >= fmax * _MARGIN]
+    best = min(comfortable) if comfortable else max(tried, key=reached)
+    if reached(best) < fmax:
+        remedy = (
+            "Leave out --stages" if stages is not None else "Ask for less, use narrower formats or a faster --device"
+        )
+        raise TargetError(
+            f"{fmax:g} MHz is out of reach on the {design.device.name}: the best was {reached(best):g} MHz, "
+            f"with {best} stages. {remedy}."
+        )
+    return tried[best]
+
+
+def _frequency(design: Design) -> float:
+    # A constant has no path to time.
+    return (design.placed and design.placed.fmax_mhz) or math.inf
+
+
+def _pipelined(design: Design, pipeliner: Pipeliner, stages: int) -> Design:
+    if stages == 0:
+        return _with_verilog(design)
+    interface = replace(design.interface, clock=CLOCK, reset=RESET, latency=stages)
+    piped = replace(design, circuit=pipeliner.circuit(stages), interface=interface)
+    # The error was measured before the pass, and carries over only if the pass changed no result.
+    codes = spread(design.input.codes, design.accuracy.edges, STORED_VECTORS)
+    if not np.array_equal(piped.run_codes(codes), design.run_codes(codes)):
+        raise AssertionError("pipelining changed the circuit's results")
+    return _with_verilog(piped)
+
+
+def _with_verilog(design: Design) -> Design:
+    from hwneuron.hdl.verilog import to_verilog
+
+    text = to_verilog(design.circuit, design.interface, header_lines(design.summary()))
+    return replace(design, sources={f"{design.name}.v": text})

@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pytest
+
+import hwneuron as hw
+
+
+def quick(source, *formats, **options):
+    return hw.build(source, *formats, **{"effort": "low", "sim": None} | options)
+
+
+def worst_error(design, function, codes=None):
+    codes = design.input.codes.values() if codes is None else codes
+    exact = function(codes * design.input.step).clip(design.output.min, design.output.max)
+    return abs(design.run_codes(codes) - exact / design.output.step).max()
+
+
+@pytest.mark.parametrize(
+    ("text", "source", "function"),
+    [
+        ("x*sigmoid(1.702*x)", "s12f8", lambda x: x / (1 + np.exp(-1.702 * x))),
+        ("exp(-x^2)", "s11f8", lambda x: np.exp(-(x**2))),
+        ("sin(5*x)", "s13f10", lambda x: np.sin(5 * x)),
+        ("-tanh(x)", "s18f15", lambda x: -np.tanh(x)),
+        ("log(1+x)", "u9f5", np.log1p),
+        ("sqrt(x)", "u10f10", np.sqrt),
+        ("sqrt(abs(x - 0.1))", "s9f7", lambda x: np.sqrt(abs(x - 0.1))),
+        ("floor(x + 0.3)", "s9f6", lambda x: np.floor(x + 0.3)),
+        ("1/(x^2 + 0.01)", "s9f7", lambda x: 1 / (x**2 + 0.01)),
+        ("sin(x)^2 + cos(x)^2", "s9f6", np.ones_like),
+    ],
+)
+def test_expressions_meet_their_error(text, source, function, tmp_path):
+    quick(text, source).save(tmp_path)
+    design = hw.load(tmp_path)
+    assert worst_error(design, function) < 1
+    assert design.reference(0.3) == pytest.approx(function(np.array(0.3)))
+
+
+def test_a_wide_input_is_not_called_proved():
+    design = quick("x*exp(-x^2)", "s32f16", "s10f10")
+    assert design.summary()["error"]["check"] == "sampled"
+    assert worst_error(design, lambda x: x * np.exp(-(x**2)), np.arange(-300_000, 300_000)) <= design.accuracy.bound
+
+
+def test_a_long_tail_gets_segments_by_octave():
+    design = quick("softsign", "s26f12", "s11f10", method="pwl")
+    assert "by octave" in design.details
+    codes = np.concatenate([np.arange(-(2**19), 2**19), np.arange(-(2**25), 2**25, 61)])
+    assert worst_error(design, lambda x: x / (1 + abs(x)), codes) <= design.accuracy.bound + 1e-9 < 1
+    assert design.verify(vectors=20_000).vectors == 20_000
+
+
+def scalar_only(x):
+    return math.tanh(x) if x > 0 else 0.5 * math.tanh(x)
+
+
+def in_place(x):
+    x *= 0.5
+    return x
+
+
+@pytest.mark.parametrize(
+    ("function", "exact"),
+    [
+        (np.arctan, np.arctan),
+        (scalar_only, lambda x: np.tanh(x) * np.where(x > 0, 1, 0.5)),
+        (in_place, lambda x: x / 2),
+    ],
+)
+def test_callables_and_their_stored_samples(function, exact, tmp_path):
+    quick(function, "s9f6").save(tmp_path)
+    design = hw.load(tmp_path)
+    x = design.input.to_real(design.input.codes.values())
+    assert design.name == function.__name__
+    assert worst_error(design, exact) < 1
+    np.testing.assert_allclose(design.reference(x), exact(x), rtol=1e-15)
+
+
+def test_only_the_values_matter_and_not_the_name():
+    by_name, by_value = (quick(source, "s10f6", "u10f10") for source in ("sigmoid", lambda x: 1 / (1 + np.exp(-x))))
+    assert by_name.circuit == by_value.circuit
+    assert "folded by symmetry" in by_value.details
+
+
+@pytest.mark.parametrize(
+    ("source", "place"),
+    [
+        ("1/x", "pole, or overflows, at x = 0"),
+        ("1/(x - 0.1)", "pole at x = 0.1"),
+        ("1/(x + 2.3)^2", "pole at x = -2.3"),
+        ("x + 0.0001/(x - 3.7)", "pole at x = 3.7"),
+        ("log(abs(x - 0.3))", "pole at x = 0.3"),
+        ("tan(x/4)", "pole at x = -6.28318"),
+        ("sqrt(x)", "undefined at x = -8, and at 2,047 more"),
+        ("sin(x)/x", "undefined at x = 0"),
+        ("9^9^9^9 * x", "at x = -8"),
+        (math.log, "undefined at x = -8"),
+        (lambda x: x**0.5 if x else 0, "undefined at x = -8"),
+    ],
+)
+def test_poles_and_gaps_are_refused_with_their_position(source, place):
+    with pytest.raises(hw.InputError, match=place):
+        quick(source, "s12f8", "s12f4", clip=True)

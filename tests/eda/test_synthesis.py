@@ -1,0 +1,86 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+import hwneuron as hw
+from hwneuron.eda.devices import DEVICES
+from hwneuron.eda.synthesis import synthesise
+from hwneuron.hdl import Field, Interface
+from tests.support import lint, need
+
+# Eight gates into eight flip-flops, half of them in a kept module: no tool can make that more or less.
+KNOWN = """
+module known(input clk, input rst, input [15:0] x, output reg [7:0] y);
+wire [3:0] high;
+part inner(x[15:8], high);
+always @(posedge clk) y <= {high, x[3:0] ^ x[7:4]};
+endmodule
+(* keep_hierarchy *) module part(input [7:0] a, output [3:0] y); assign y = a[3:0] ^ a[7:4]; endmodule
+"""
+
+
+@pytest.mark.parametrize("device", ["hx8k", "up5k", "25k", "xc7"])
+def test_counts_on_a_known_circuit(device):
+    ports = (Field("x", hw.Format(False, 16, 0)),), (Field("y", hw.Format(False, 8, 0)),)
+    result = synthesise({"known.v": KNOWN}, Interface("known", *ports, "clk", "rst", 1), DEVICES[device])
+    assert (result.luts, result.flip_flops, result.carries, result.brams, result.dsps) == (8, 8, 0, 0, 0)
+    if device == "xc7":
+        assert result.fmax_mhz is result.logic_cells is None
+    else:
+        assert 8 <= result.logic_cells <= 12
+        assert 100 < result.fmax_mhz < 1500
+
+
+def test_more_ports_than_pins():
+    assert hw.build("relu", "s48f8", sim=None).synth(device="up5k").fmax_mhz > 20
+
+
+def test_a_clocked_table_becomes_block_ram():
+    result = hw.build("tanh", "s10f7", "s8f7", method="table", stages=1).synth(timing=False)
+    assert result.brams == 2  # 1,024 entries of 8 bits, at 4,096 bits a block
+    assert result.luts < 16
+
+
+def test_a_design_that_does_not_fit_names_the_resource():
+    with pytest.raises(hw.TargetError, match=r"ICESTORM_LC cells, and the hx1k has 1,280"):
+        hw.build("sin(9*x)", "s11f8", "s12f11", method="table", sim=None).synth(device="hx1k")
+
+
+@pytest.fixture(scope="module")
+def flat():
+    return hw.build("tanh", "s10f7", method="pwl", sim=None)
+
+
+@pytest.mark.parametrize("simulator", ["builtin", "icarus", "verilator", "myhdl"])
+def test_a_pipelined_core_matches_its_emulator(flat, simulator, tmp_path):
+    need(simulator)
+    hw.build("tanh", "s10f7", method="pwl", stages=3, sim=None).save(tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert (manifest["clock"], manifest["reset"], manifest["latency"]) == ("clk", "rst", 3)
+    assert hw.verify(tmp_path, simulator).exhaustive
+    codes = np.random.default_rng(0).integers(-512, 512, 100_000)
+    assert np.array_equal(hw.load(tmp_path).run_codes(codes), flat.run_codes(codes))
+    if simulator == "verilator":
+        lint(hw.load(tmp_path).sources)
+
+
+def test_a_mismatch_names_the_input_that_went_in_earlier(tmp_path):
+    hw.build("linear", "u4f0", method="table", stages=2, sim=None).save(tmp_path)
+    path = tmp_path / "linear.v"
+    path.write_text(re.sub(r"(default: \w+ = )15", r"\g<1>14", path.read_text()))
+    with pytest.raises(hw.MismatchError) as caught:
+        hw.verify(tmp_path)
+    assert (caught.value.inputs, caught.value.expected, caught.value.actual) == ({"x": 15}, 15, 14)
+
+
+def test_fmax_is_confirmed_by_place_and_route(flat):
+    design = hw.build("tanh", "s10f7", method="pwl", fmax=150)
+    assert design.latency > 1
+    assert flat.synth().fmax_mhz < 150 <= min(design.placed.fmax_mhz, design.synth().fmax_mhz)
+
+
+def test_a_frequency_out_of_reach():
+    with pytest.raises(hw.TargetError, match="2000 MHz is out of reach on the hx8k"):
+        hw.build("leaky_relu", "s10f2", fmax=2000)
