@@ -4,6 +4,7 @@ import operator
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from hwneuron.activations import ACTIVATIONS, Activation, activation, from_callable
@@ -16,6 +17,7 @@ from hwneuron.circuit.fabric import FABRICS
 from hwneuron.design import Design
 from hwneuron.eda import SIMULATORS, simulator
 from hwneuron.eda.devices import DEVICES, choose_device
+from hwneuron.eda.synthesis import circuit_area
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Format
 from hwneuron.hdl import Field, Interface
@@ -60,10 +62,12 @@ def build(
     formats = [None if notation is None else Format.parse(notation) for notation in (input, output)]
     problem = pose(function.shape, formats[0], formats[1], bool(clip))
 
-    strategy = Strategy(FABRICS[part.target], EFFORTS[effort], seed, shallow=bool(stages or fmax))
+    top = module_name(function, name)
+    interface = Interface(top, (Field(INPUT, problem.input),), (Field(OUTPUT, problem.output),))
+    referee = partial(circuit_area, interface=interface, device=part)
+    strategy = Strategy(FABRICS[part.target], EFFORTS[effort], seed, bool(stages or fmax), referee)
     found = approximate(problem, method, max_error, bool(monotone), strategy)
 
-    top = module_name(function, name)
     options = {
         "in": problem.input,
         "out": problem.output,
@@ -81,7 +85,7 @@ def build(
     }
     design = Design(
         function=function,
-        interface=Interface(top, (Field(INPUT, problem.input),), (Field(OUTPUT, problem.output),)),
+        interface=interface,
         circuit=found.candidate.circuit,
         method=found.candidate.method,
         details=found.candidate.details,

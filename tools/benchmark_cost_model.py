@@ -16,27 +16,21 @@ from hwneuron.approx.formats import pose
 from hwneuron.approx.goal import UNDER_ONE_STEP, Goal
 from hwneuron.approx.methods import METHODS
 from hwneuron.approx.strategy import Strategy
-from hwneuron.circuit import Circuit
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.eda.devices import choose_device
-from hwneuron.eda.synthesis import synthesise
+from hwneuron.eda.synthesis import circuit_area
 from hwneuron.hdl import Field, Interface
-from hwneuron.hdl.verilog import to_verilog
 
+# None of these was used to set the model's constants.
 PROBLEMS = [
-    ("sigmoid", "s9f5"),
-    ("tanh", "s11f8"),
-    ("silu", "s10f6"),
-    ("elu", "s11f8"),
-    ("cos(x)", "s10f8"),
-    ("log(2+x)", "u11f8"),
+    ("gaussian_cdf", "s10f7"),
+    ("softsign", "s9f6"),
+    ("mish", "s11f7"),
+    ("softplus", "s10f7"),
+    ("sin(x)", "s11f9"),
+    ("1/(2+x)", "u10f7"),
 ]
 EACH_METHOD = 3
-
-
-def luts(target: str, interface: Interface, circuit: Circuit) -> int:
-    result = synthesise({"core.v": to_verilog(circuit, interface)}, interface, choose_device(target, None), False)
-    return result.luts + 2 * result.carries * (target == "ecp5")
 
 
 def assess(target: str) -> None:
@@ -53,18 +47,21 @@ def assess(target: str) -> None:
             circuits += found[:: max(len(found) // EACH_METHOD, 1)][:EACH_METHOD]
         interface = Interface("core", (Field("x", problem.input),), (Field("y", problem.output),))
         with ThreadPoolExecutor(2) as threads:
-            actual = np.array(list(threads.map(partial(luts, target, interface), circuits)))
+            actual = np.array(
+                list(
+                    threads.map(
+                        partial(circuit_area, interface=interface, device=choose_device(target, None)), circuits
+                    )
+                )
+            )
         estimated = np.array([strategy.luts(circuit) for circuit in circuits])
         ratios += list(estimated / actual)
         regrets.append(actual[estimated.argmin()] / actual.min() - 1)
         pairs = [(i, j) for i, j in combinations(range(len(actual)), 2) if actual[i] != actual[j]]
         ordered += [(estimated[i] - estimated[j]) * (actual[i] - actual[j]) > 0 for i, j in pairs]
-        print(target, source, list(zip(estimated.round().tolist(), actual.tolist(), strict=True)), file=sys.stderr)
     error = np.median(abs(np.array(ratios) - 1))
-    print(
-        f"| {target} | {len(ratios)} | {np.mean(ordered):.0%} | {error:.0%} | {np.mean(regrets):.1%} | {max(regrets):.1%} |",
-        flush=True,
-    )
+    shares = " | ".join(f"{share:.0%}" for share in (np.mean(ordered), error, np.mean(regrets), max(regrets)))
+    print(f"| {target} | {len(ratios)} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":

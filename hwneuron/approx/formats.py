@@ -11,6 +11,8 @@ from hwneuron.fixed import Format, Range
 
 # Within this, every value and every ratio of steps is a finite float64.
 MAX_PORT_BITS = 256
+# With room for the last digits of a formula such as sin(x)^2 + cos(x)^2.
+_ONE_STEP = 1 + Fraction(1, 1 << 40)
 _USUAL_WIDTH, _WIDEST_DEFAULT = 12, 16
 
 
@@ -21,7 +23,7 @@ def pose(shape: Shape, source: Format | None, result: Format | None, clip: bool)
     problem = Problem(shape, source, _within_limits(result or _default_output(shape, source)))
     lo, hi = problem.extremes()
     output = problem.output
-    if not clip and (lo < output.codes.lo - 1 or hi > output.codes.hi + 1):
+    if not clip and max(output.codes.lo - lo, hi - output.codes.hi) > _ONE_STEP:
         lo, hi = (end * output.to_fraction(1) for end in (lo, hi))
         fitting = _spanning(lo, hi, output.width)
         remedy = f"Use the output {fitting}" if fitting else "Use an input with a smaller range"
@@ -65,7 +67,7 @@ def _spanning(lo: Fraction, hi: Fraction, width: int) -> Format | None:
     signed = lo < 0
     largest = max(-lo, hi) or Fraction(1)
     integer_bits = largest.numerator.bit_length() - largest.denominator.bit_length()
-    integer_bits += largest > Fraction(2) ** integer_bits
+    integer_bits += largest > Fraction(2) ** integer_bits * (1 + Fraction(1, 1 << (width + 41)))
     frac = min(width - signed - integer_bits, MAX_PORT_BITS)
     return Format(signed, width, frac) if frac >= -MAX_PORT_BITS else None
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -23,6 +24,7 @@ from hwneuron.fixed import Format
 from hwneuron.fixed.sampling import spread
 
 _ROUNDING_PROBES = 1 << 12
+_REFEREED_TABLE_BITS = 12  # Yosys takes minutes over a longer table
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def approximate(
         _require_reachable(goal)
 
     misses = []
-    for found in sorted(METHODS[method].candidates(goal, strategy), key=lambda c: strategy.luts(c.circuit)):
+    for found in _ranked(METHODS[method].candidates(goal, strategy), problem, strategy):
         try:
             return Approximation(found, measure(goal, found))
         except TargetError as miss:
@@ -91,6 +93,21 @@ def approximate(
             if tolerance < HALF_STEP:  # every candidate rounds alike
                 raise TargetError(f"{miss} {_advice(goal)}") from None
     raise TargetError(f"{misses[0]} Use auto or pwl, or allow a larger error.")
+
+
+def _ranked(candidates: list[Candidate], problem: Problem, strategy: Strategy) -> list[Candidate]:
+    """Smallest first."""
+    sized = sorted(((strategy.luts(found.circuit), found) for found in candidates), key=lambda pair: pair[0])
+    ranked, least = [found for _, found in sized], sized[0][0]
+    close = ranked[: strategy.effort.refereed]
+    if close and least and problem.input.width <= _REFEREED_TABLE_BITS:
+        # On a simple function, synthesis can find more in a table than any estimate sees.
+        close += [found for luts, found in sized[len(close) :] if found.method == "table" and luts <= 2 * least + 6]
+    if strategy.referee is None or len(close) < 2:
+        return ranked
+    with ThreadPoolExecutor(2) as threads:
+        sizes = list(threads.map(strategy.referee, (found.circuit for found in close)))
+    return [close[sizes.index(min(sizes))], *ranked]
 
 
 def _require_reachable(goal: Goal) -> None:

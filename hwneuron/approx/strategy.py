@@ -1,5 +1,6 @@
 """How a search is steered. Effort is counted in steps and never in seconds, so that results repeat."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from hwneuron.circuit import Circuit, estimate_luts
@@ -10,9 +11,10 @@ from hwneuron.circuit.fabric import FABRICS, Fabric
 class Effort:
     layouts: int  # how many enter the race
     work: int  # for the annealer, over the whole race
+    refereed: int  # how many of the best estimates are synthesised to choose among them
 
 
-EFFORTS = {"low": Effort(0, 0), "normal": Effort(8, 250_000_000), "high": Effort(24, 8_000_000_000)}
+EFFORTS = {"low": Effort(0, 0, 0), "normal": Effort(8, 250_000_000, 1), "high": Effort(24, 8_000_000_000, 2)}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Strategy:
     effort: Effort = EFFORTS["normal"]
     seed: int = 0
     shallow: bool = False  # the core will be pipelined, where each level of logic costs registers
+    # The true size of a circuit, from synthesis. It is asked only where estimates are too close to call.
+    referee: Callable[[Circuit], float] | None = None
 
     @property
     def depth(self) -> int:

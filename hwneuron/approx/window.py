@@ -12,6 +12,8 @@ from hwneuron.approx.lines import line_branch, roundest
 from hwneuron.circuit import Builder, Value
 from hwneuron.fixed import Range
 
+_NARROW_BITS = 10
+
 
 @dataclass(frozen=True)
 class Window:
@@ -73,6 +75,9 @@ def windows(goal: Goal) -> list[Window]:
             wider = Range(tight.lo >> zeros << zeros, tight.hi | ((1 << zeros) - 1))
             codes = wider.overlap(goal.problem.input.codes)
             found[codes] = window(goal, codes, lines)
+    everything = goal.problem.input.codes
+    if everything.width <= _NARROW_BITS:  # a short table can take in its tails for less than they cost apart
+        found[everything] = Window(goal, everything)
     return list(found.values())
 
 

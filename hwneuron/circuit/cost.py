@@ -31,7 +31,7 @@ def node_luts(circuit: Circuit, fabric: Fabric) -> list[tuple[Node, float]]:
         match node.op:
             case ops.Add() | ops.Subtract():
                 carry_out = node.range.width > widest and needed[position] >> widest != 0
-                luts = bits.bit_count() - carry_out
+                luts = bits.bit_count() - carry_out if fabric.bare_carries else bits.bit_length()
             case ops.Multiply():
                 luts = 2 * operands[0].range.width * operands[1].range.width
             case ops.Less() if not constants or widest > fan_in:

@@ -13,13 +13,15 @@ class Fabric:
     # Whether an adder's own LUT can take one more gate after the sum, or one before it.
     gate_after_sum: bool = False
     gate_before_sum: bool = False
+    # Whether the carry chain runs without LUTs where a sum bit is not needed.
+    bare_carries: bool = False
 
 
 FABRICS = {
     fabric.name: fabric
     for fabric in (
-        Fabric("ice40", 4, leaf=1.0, join=0.85, gate_after_sum=True),
-        Fabric("ecp5", 4, leaf=1.0, join=0.85),
-        Fabric("xilinx", 6, leaf=1.0, join=0.3, gate_before_sum=True),
+        Fabric("ice40", 4, leaf=1.0, join=0.85, gate_after_sum=True, bare_carries=True),
+        Fabric("ecp5", 4, leaf=1.4, join=1.0),
+        Fabric("xilinx", 6, leaf=1.3, join=0.5, gate_before_sum=True),
     )
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from hwneuron.circuit import Circuit
 from hwneuron.eda.devices import Device
 from hwneuron.eda.programs import last_lines, scratch
 from hwneuron.eda.wasm import run_tool, run_yosys
@@ -35,6 +36,7 @@ class _Flow:
     cells: Mapping[str, str]  # for each count, the cell types that it takes in
     logic_cell: str = ""
     flip_flop: tuple[str, ...] = ()  # the primitive, and its clock and data pins
+    luts_in_a_carry: int = 0
 
 
 def _cells(*patterns: str) -> dict[str, str]:
@@ -53,6 +55,7 @@ _FLOWS = {
         _cells("LUT4", "CCU2C", "TRELLIS_FF", "P?DPW?16KD", "MULT18X18D"),
         "TRELLIS_COMB",
         ("TRELLIS_FF", "CLK", "DI"),
+        luts_in_a_carry=2,
     ),
     "xilinx": _Flow(
         "synth_xilinx -flatten -noiopad -noclkbuf",
@@ -88,6 +91,14 @@ def synthesise(
         }
         found = Synthesis(device.target, device.name, **counts)
         return _place(found, device, flow, folder, goal_mhz) if timing else found
+
+
+def circuit_area(circuit: Circuit, interface: Interface, device: Device) -> int:
+    """In LUTs, with those that hide in carry cells."""
+    from hwneuron.hdl.verilog import to_verilog
+
+    found = synthesise({"core.v": to_verilog(circuit, interface)}, interface, device, timing=False)
+    return found.luts + found.carries * _FLOWS[device.target].luts_in_a_carry
 
 
 def _place(found: Synthesis, device: Device, flow: _Flow, folder: Path, goal_mhz: float | None) -> Synthesis:

@@ -90,6 +90,8 @@ class Lowering:
                 return self._part(name, node.range, blocks.select, operands[0], *self._alike(*operands[1:]))
             case ops.Lut():
                 return self._lut(name, op, [self._sized(pin) for pin in operands])
+            case ops.Pack() if node.range.width == 1:
+                return operands[0]
             case ops.Pack():
                 # It has no process: MyHDL assigns the bits of such a signal one by one.
                 bits = [bool(bit) if isinstance(bit, int) else bit for bit in operands[: node.range.width]]

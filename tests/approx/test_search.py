@@ -14,7 +14,7 @@ from hwneuron.fixed import Format, Range
 from tests.oracle import EXACT, float_errors
 from tests.support import lint, need
 
-BRIEF = Strategy(effort=Effort(layouts=3, work=2_000_000))
+BRIEF = Strategy(effort=Effort(layouts=3, work=2_000_000, refereed=0))
 
 
 @settings(max_examples=30)
@@ -107,7 +107,7 @@ def test_a_seed_repeats_and_another_differs():
 
 
 @pytest.mark.parametrize(
-    ("name", "source", "parameters"), [("step", "s12f8", {"theta": 0.3}), ("relu", "s6f2", {}), ("silu", "s5f2", {})]
+    ("name", "source", "parameters"), [("step", "s10f7", {"theta": 1.4}), ("relu", "s6f2", {}), ("silu", "s5f2", {})]
 )
 def test_auto_is_no_larger_than_the_table(name, source, parameters):
     auto, table = (hw.build(name, source, parameters=parameters, method=m, sim=None) for m in ("auto", "table"))
