@@ -46,6 +46,7 @@ def assess(target: str) -> None:
             )
             circuits += found[:: max(len(found) // EACH_METHOD, 1)][:EACH_METHOD]
         interface = Interface("core", (Field("x", problem.input),), (Field("y", problem.output),))
+        area = partial(circuit_area, interface=interface, device=choose_device(target, None))
         with ThreadPoolExecutor(2) as threads:
             actual = np.array(
                 list(

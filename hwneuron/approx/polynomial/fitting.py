@@ -26,11 +26,6 @@ class Choices(NamedTuple):
     hi: Integers
 
 
-def choices(layout: Layout, which: Integers, reach: int = 1) -> Choices:
-    """`reach` widens the trials."""
-    return _choices(layout, which, reach, quick=False)[0]
-
-
 def shortfall(layout: Layout, quick: bool) -> float:
     """Zero if the layout fits the segments that gave trouble before; otherwise about how many levels it misses by."""
     segments = layout.cells.segments
@@ -46,16 +41,16 @@ def shortfall(layout: Layout, quick: bool) -> float:
     return 0.0
 
 
-def fit(layout: Layout) -> Choices | None:
-    """The choices for every segment, or None if one of them has none."""
-    cells, trials = layout.cells, len(_trials(layout.degree, 1))
+def fit(layout: Layout, reach: int = 1) -> Choices | None:
+    """The choices for every segment, or None if one of them has none. `reach` widens the trials."""
+    cells, trials = layout.cells, len(_trials(layout.degree, reach))
     batches = min(-(-cells.count * trials // _ELEMENTS_AT_ONCE), cells.segments.count)
     shape = (cells.segments.count, trials)
     result = Choices(np.empty((layout.degree, *shape), np.int64), *np.empty((2, *shape), np.int64))
     for batch in range(batches):
         # Interleaved batches meet a failing stretch early.
         which = np.arange(batch, cells.segments.count, batches)
-        found = choices(layout, which)
+        found, _ = _choices(layout, which, reach, quick=False)
         slack = (found.hi - found.lo).max(axis=1)
         if slack.min() < 0:
             _suspect(cells.segments.troublesome, int(which[slack.argmin()]))

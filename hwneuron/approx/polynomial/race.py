@@ -12,7 +12,7 @@ from hwneuron.approx.candidate import Candidate
 from hwneuron.approx.logic.relation import MAX_INPUTS
 from hwneuron.approx.polynomial.core import Lookup, candidate, round_tables
 from hwneuron.approx.polynomial.datapath import Layout
-from hwneuron.approx.polynomial.fitting import Choices, choices
+from hwneuron.approx.polynomial.fitting import Choices, fit
 from hwneuron.approx.polynomial.freedom import Freedom, freedom
 from hwneuron.approx.strategy import Strategy
 from hwneuron.circuit import Value, ops
@@ -59,7 +59,7 @@ def race(fits: Sequence[tuple[Layout, Choices]], strategy: Strategy, to_beat: fl
     for entry in entries * (_FINALISTS if len(entries) == 1 else 1):
         layout, found = entry.layout, entry.found
         if layout.cells.count <= _WIDE_CHOICE_CELLS:
-            found = choices(layout, np.arange(layout.cells.segments.count), reach=2)
+            found = fit(layout, reach=2) or found
         if free := freedom(layout, found):
             seed = strategy.seed * 1000 + len(runners)
             runners.append(_Runner(entry, free, Annealing(free.relation, seed, strategy.depth)))
