@@ -48,13 +48,7 @@ def assess(target: str) -> None:
         interface = Interface("core", (Field("x", problem.input),), (Field("y", problem.output),))
         area = partial(circuit_area, interface=interface, device=choose_device(target, None))
         with ThreadPoolExecutor(2) as threads:
-            actual = np.array(
-                list(
-                    threads.map(
-                        partial(circuit_area, interface=interface, device=choose_device(target, None)), circuits
-                    )
-                )
-            )
+            actual = np.array(list(threads.map(area, circuits)))
         estimated = np.array([strategy.luts(circuit) for circuit in circuits])
         ratios += list(estimated / actual)
         regrets.append(actual[estimated.argmin()] / actual.min() - 1)

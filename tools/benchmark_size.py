@@ -74,6 +74,8 @@ def main(parts: list[str]) -> None:
     if "plan" in parts:
         both(12, "--method", "plan")
         both(12, "--max-error", "0.01895", "--effort", "high")
+        # Stretching the sigmoid to tanh's range doubles PLAN's error.
+        row("tanh", "--in", "s12f9", "--out", "s12f11", "--max-error", "0.0379", "--effort", "high")
     for source, number in OTHERS if "others" in parts else ():
         row(source, "--in", number, "--method", "table")
         row(source, "--in", number)
