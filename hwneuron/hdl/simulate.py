@@ -6,9 +6,9 @@ from myhdl import Simulation, StopSimulation, delay
 
 from hwneuron.circuit import Circuit
 from hwneuron.fixed import Integers, integer_array
+from hwneuron.hdl.global_state import alone, port_signals
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering, instantiate
-from hwneuron.hdl.session import alone, port_signals
 from hwneuron.hdl.vectors import Vectors
 
 

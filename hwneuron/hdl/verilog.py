@@ -11,9 +11,9 @@ from myhdl import block
 
 from hwneuron.circuit import Circuit, ops
 from hwneuron.hdl.blocks import Process, Wire
+from hwneuron.hdl.global_state import alone, port_signals
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering, instantiate
-from hwneuron.hdl.session import alone, port_signals
 
 _WAIVERS = """\
 // Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
@@ -77,6 +77,6 @@ def _convert(circuit: Circuit, interface: Interface, lut_module: str) -> str:
 def _tidy(text: str) -> str:
     """Drop spare blank lines, and fix the order of sensitivity lists, which follows Python's hash seed."""
     text = re.sub(r"@\((.*?)\)", lambda found: f"@({', '.join(sorted(found[1].split(', ')))})", text)
-    text = re.sub(r"(?m)^(\w+__lut .*?;)\s*(?=\S)", r"\1\n", re.sub(r";(?=\w+__lut )", ";\n", text))
-    text = re.sub(r"\n{3,}", "\n\n", text.strip())
-    return re.sub(r"(?m)^(assign .*\n)\n(?=assign )", r"\1", text)
+    text = re.sub(r"\n{3,}", "\n\n", re.sub(r";(?=\w+__lut )", ";\n", text.strip()))
+    statement = r"(?:assign|\w+__lut) "
+    return re.sub(rf"(?m)^({statement}.*;)\s+(?={statement})", r"\1\n", text)

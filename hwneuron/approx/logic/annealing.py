@@ -16,6 +16,7 @@ class Annealing:
     """One walk, which can be continued. No path through the network passes more than `depth` tables."""
 
     def __init__(self, relation: Relation, seed: int, depth: int) -> None:
+        assert relation.lo.shape[1] <= kernel.MAX_CHOICES, "the kernel checks no bounds"
         self._now, self._best = _decompose(relation), _decompose(relation)
         self._now["random"] = seed % (1 << 64)
         self._now["depth"] = max(depth, relation.inputs - FANIN + 2)

@@ -50,7 +50,9 @@ def _core(layout: Layout, lookup: Lookup, arithmetic: Arithmetic, x: Value) -> V
     bits = [position.bit(i) for i in range(cells.offset_bits)]
     if domain.folded and arithmetic.gate_after_sum and not domain.octaves:
         # Left to itself, synthesis copies this gate into every bit of a row, and so splits each LUT in two.
-        bits[1:] = [x.builder.lut([negative, unfolded.bit(i)], _XOR) for i in range(1, cells.offset_bits)]
+        bits[1:] = [
+            x.builder.lut([negative, unfolded.bit(i).named(f"position{i}")], _XOR) for i in range(1, cells.offset_bits)
+        ]
     bits = [bit.named(f"offset{i}") for i, bit in enumerate(bits)]
     base, *higher = (value.named(name) for value, name in zip(lookup(index), _COEFFICIENTS, strict=False))
 
