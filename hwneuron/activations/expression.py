@@ -2,21 +2,21 @@
 
 import ast
 import inspect
-import math
 import operator
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from hwneuron.activations.catalogue import ACTIVATIONS
-from hwneuron.activations.maths import ELEMENTARY, Maths, float_maths
+from hwneuron.activations.formula import ROUNDING, Formula
+from hwneuron.activations.maths import ELEMENTARY, exact, float_maths
+from hwneuron.activations.parameters import parameter_value
 from hwneuron.activations.shape import Shape
 from hwneuron.errors import InputError, unknown_name
 
 MAX_LENGTH, MAX_DEPTH = 2000, 100
-Formula = Callable[[Maths, Any], Any]
 
 _ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -45,6 +45,8 @@ _OTHERS: dict[str, tuple[int | None, Callable[..., Any]]] = {
     "pow": (2, lambda m, a, b: m.power(a, b)),
     "where": (3, lambda m, condition, a, b: m.where(condition != 0, a, b)),
 }
+# These round nothing.
+_EXACT = ("abs", "min", "max", "clip", "where", "floor", "ceil", "negate", "compare")
 FUNCTIONS = tuple(dict.fromkeys((*_UNARY, *_OTHERS, *ACTIVATIONS)))
 
 
@@ -64,20 +66,15 @@ def expression_shape(text: str, parameters: Mapping[str, float]) -> Shape:
         if parameter not in names - {"x"}:
             raise InputError(f"the expression has no parameter {parameter!r} to set.")
 
-    def curve(m: Maths, x: Any) -> Any:
-        if isinstance(x, np.ndarray | float):
-            with np.errstate(all="ignore"):
-                return np.broadcast_to(formula(m, x), np.shape(x)).astype(np.float64)
-        try:
-            value = formula(m, x)
-            if math.isfinite(value):
-                return value
-        except (ArithmeticError, TypeError, ValueError):
-            pass
-        # mpmath has no way through an infinite or complex step that leads to a finite value; floats do.
-        return float(curve(float_maths(), np.float64(x)))
+    return formula.shape()
 
-    return Shape(curve=curve, turns=None)
+
+def _number(value: float) -> Formula:
+    return Formula(lambda m, x: m.number(value), rounding=0.0 if exact(value) == float(value) else ROUNDING)
+
+
+def _compare(test: Callable[..., Any], m: Any, a: Any, b: Any) -> Any:
+    return m.where(test(m.snap(a, b), b), 1, 0) * m.number(1)
 
 
 class _Reader:
@@ -88,13 +85,13 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise InputError(f"the expression is nested more than {MAX_DEPTH} operations deep.")
 
-        def combine(function: Callable[..., Any], *operands: ast.expr) -> Formula:
-            parts = [self.read(operand, depth + 1) for operand in operands]
-            return lambda m, x: function(m, *(part(m, x) for part in parts))
+        def combine(function: Callable[..., Any], *operands: ast.expr, name: str = "") -> Formula:
+            parts = tuple(self.read(operand, depth + 1) for operand in operands)
+            return Formula(function, parts, 0.0 if name in _EXACT else ROUNDING, chooses=name == "where")
 
         match node:
             case ast.Constant(value=int() | float() as value) if abs(value) < 1e308:
-                return lambda m, x: m.number(value)
+                return _number(value)
             case ast.Name(id=name):
                 return self._name(name)
             case ast.BinOp(left, ast.Pow(), right):
@@ -102,13 +99,13 @@ class _Reader:
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
                 return combine(lambda m, a, b: _ARITHMETIC[type(op)](a, b), left, right)
             case ast.UnaryOp(sign, operand) if type(sign) in _ARITHMETIC:
-                return combine(lambda m, a: _ARITHMETIC[type(sign)](a), operand)
+                return combine(lambda m, a: _ARITHMETIC[type(sign)](a), operand, name="negate")
             case ast.Compare(left, [test], [right]) if type(test) in _COMPARISONS:
-                return combine(lambda m, a, b: m.where(_COMPARISONS[type(test)](a, b), 1, 0) * m.number(1), left, right)
+                return combine(partial(_compare, _COMPARISONS[type(test)]), left, right, name="compare")
             case ast.IfExp(condition, if_true, if_false):
-                return combine(_OTHERS["where"][1], condition, if_true, if_false)
+                return combine(_OTHERS["where"][1], condition, if_true, if_false, name="where")
             case ast.Call(ast.Name(id=name), args, keywords):
-                return combine(self._function(name, len(args), keywords, depth), *args)
+                return combine(self._function(name, len(args), keywords, depth), *args, name=name)
         raise InputError(
             f"{ast.unparse(node)[:60]!r} is not allowed in an expression, which may hold x, numbers, parameters, "
             "+ - * / ^, one comparison at a time, and the functions in `hwneuron list`."
@@ -116,11 +113,11 @@ class _Reader:
 
     def _name(self, name: str) -> Formula:
         if name == "x":
-            return lambda m, x: x
+            return Formula(lambda m, x: x, rounding=0.0)
         if name in self._parameters:
-            return lambda m, x: m.number(self._parameters[name])
+            return _number(self._parameters[name])
         if name in ("pi", "e"):
-            return lambda m, x: m.number(1) * getattr(m, name)
+            return Formula(lambda m, x: m.number(1) * getattr(m, name))
         remedy = (
             f"Write {name}(x)" if name in FUNCTIONS else f"The variable is x; for a parameter, add --set {name}=VALUE"
         )
@@ -137,11 +134,11 @@ class _Reader:
         for keyword in keywords:
             if keyword.arg not in allowed:
                 raise InputError(f"{name} has no parameter {keyword.arg!r}.")
+            if any(isinstance(node, ast.Name) and node.id == "x" for node in ast.walk(keyword.value)):
+                raise InputError(f"{keyword.arg} of {name} must be a number that does not depend on x.")
             with np.errstate(all="ignore"):
-                value = float(self.read(keyword.value, depth + 1)(float_maths(), np.float64("nan")))
-            if not math.isfinite(value):
-                raise InputError(f"{keyword.arg} of {name} must be a finite number that does not depend on x.")
-            settings[str(keyword.arg)] = value
+                value = float(self.read(keyword.value, depth + 1).value(float_maths(), None))
+            settings[str(keyword.arg)] = parameter_value(str(keyword.arg), value)
         if name in _UNARY:
             return lambda m, a: getattr(m, _UNARY[name])(a)
         return _OTHERS[name][1] if name in _OTHERS else ACTIVATIONS[name](**settings).evaluate

@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -14,11 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from hwneuron.activations.catalogue import ACTIVATIONS
 from hwneuron.activations.expression import expression_shape
 from hwneuron.activations.maths import Maths
+from hwneuron.activations.parameters import parameter_value
 from hwneuron.activations.shape import Shape
 from hwneuron.errors import InputError, unknown_name
 
 Kind = Literal["activation", "expression", "callable"]
-_LARGEST_PARAMETER = 1e30
 _OPERATORS = {"**": "pow", "^": "pow", "+": "plus", "-": "minus", "/": "over"}
 
 
@@ -50,7 +49,7 @@ def activation(source: str, /, **parameters: float | str) -> Activation:
     """A built-in activation by name, or an expression in x. A parameter may be text, such as "0.25" or "1/6"."""
     text = " ".join(str(source).split())
     key = text.lower().replace("-", "_")
-    numbers = {name.lower(): _number(name, value) for name, value in parameters.items()}
+    numbers = {name.lower(): parameter_value(name, value) for name, value in parameters.items()}
     if key not in ACTIVATIONS:
         if not re.search(r"\b\d*x\b|\(", text.lower()):
             raise unknown_name("activation", source, ACTIVATIONS)
@@ -73,8 +72,12 @@ def from_callable(function: Callable[..., Any], name: str | None = None) -> Acti
             value = function(x)
         except (ArithmeticError, ValueError):  # how `math` says that a value is undefined
             return math.nan
+        except TypeError as error:
+            raise InputError(f"the function must take one number: {error}.") from error
         try:
             return math.nan if isinstance(value, complex) else float(value)
+        except OverflowError:
+            return math.inf
         except (TypeError, ValueError):
             raise InputError(f"the function must return a real number, but at x = {x:g} it gave {value!r}.") from None
 
@@ -92,16 +95,3 @@ def from_callable(function: Callable[..., Any], name: str | None = None) -> Acti
 
     name = name or getattr(function, "__name__", "")
     return Activation("callable", name if name.isidentifier() else "custom", {}, Shape(curve=curve, turns=None))
-
-
-def _number(name: str, value: float | str) -> float:
-    text = str(value).strip().lower()
-    try:
-        number = float(Fraction(text) if "/" in text else {"true": 1, "false": 0}.get(text, value))
-    except (ArithmeticError, TypeError, ValueError):
-        number = math.nan
-    if not (number == 0 or 1 / _LARGEST_PARAMETER <= abs(number) <= _LARGEST_PARAMETER):
-        raise InputError(f"{name} must be zero or a number of size 1e-30 to 1e30, such as 0.25 or 1/6, not {value!r}.")
-    if re.fullmatch(r"[-+]?\d+", text) and int(text) != number:
-        raise InputError(f"{name} = {text} has more digits than a parameter holds. The nearest is {int(number)}.")
-    return number

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-# Its members: the functions below, `logistic`, `normal_cdf`, `erf`, `power`, `where`, `number`, `pi` and `e`.
+# Its members: the functions below, `logistic`, `normal_cdf`, `erf`, `power`, `where`, `number`, `pi` and `e`,
+# and `snap(a, b)`, which gives b where a differs from it only by rounding.
 Maths = SimpleNamespace
 ELEMENTARY = (
     *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "floor", "ceil"),
@@ -34,7 +35,7 @@ def float_maths() -> Maths:
     return Maths(
         **{name: getattr(np, name) for name in ELEMENTARY},
         **{"logistic": special.expit, "normal_cdf": special.ndtr, "erf": special.erf, "power": np.power},
-        **{"where": np.where, "number": np.float64, "pi": np.pi, "e": np.e},
+        **{"where": np.where, "number": np.float64, "pi": np.pi, "e": np.e, "snap": lambda a, b: a},
     )
 
 
@@ -57,4 +58,13 @@ def precise_maths(bits: int) -> tuple[Any, Maths]:
     functions |= {"logistic": mp.sigmoid, "normal_cdf": mp.ncdf, "erf": mp.erf, "power": operator.pow}
     for name in ("exp", "expm1", "sinh", "cosh", "logistic", "normal_cdf", "erf", "power"):
         functions[name] = tamed(functions[name])
-    return mp, Maths(**functions, where=lambda c, a, b: a if c else b, number=number, pi=+mp.pi, e=+mp.e)
+
+    def snap(a: Any, b: Any) -> Any:
+        return b if abs(a - b) <= mp.ldexp(abs(a), 16 - bits) else a
+
+    functions |= {
+        "snap": snap,
+        "floor": lambda a: mp.floor(snap(a, mp.nint(a))),
+        "ceil": lambda a: mp.ceil(snap(a, mp.nint(a))),
+    }
+    return mp, Maths(**functions, bits=bits, where=lambda c, a, b: a if c else b, number=number, pi=+mp.pi, e=+mp.e)

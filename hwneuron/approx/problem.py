@@ -22,6 +22,7 @@ FLOAT_ERROR = 2.0**-48
 _NEAR_TIE = 2.0**-20
 _SPARE_BITS = 160
 _FEW_KNOTS = 64
+_MOST_SETTLED = 1 << 17  # enough for a whole table, and as much as mpmath does in half a minute
 
 
 class Piece(NamedTuple):
@@ -128,11 +129,20 @@ class Problem:
             part = curve - carry + part
             whole = whole + (_python_integers(carry) if whole.dtype == object else carry.astype(np.int64))
             doubt = abs(curve) * FLOAT_ERROR
-            vague = np.flatnonzero((doubt > precision) & (abs(curve) < far))
+            settled = abs(curve) >= far
+            if self.shape.doubt:
+                with np.errstate(over="ignore"):
+                    doubt = np.maximum(doubt, self.shape.doubt(self.input.to_real(codes)) / self.output.step)
+                settled &= doubt < abs(self.curve(codes)) / 2
+            vague = np.flatnonzero((doubt > precision) & ~settled)
+            if self.shape.doubt and vague.size and len(vague) + len(self._settled) > _MOST_SETTLED:
+                x = self.input.to_real(codes[vague[0]])
+                raise InputError(
+                    f"the expression loses too many digits in float64, as at x = {x:g}. "
+                    "Rewrite it with log1p, expm1, softplus or sigmoid, or use narrower formats."
+                )
             for i in vague:
-                straight, bend = self._precise(int(codes[i]))
-                whole[i], fraction = divmod(straight + self._to_fraction(bend), 1)
-                part[i], doubt[i] = fraction, 0.0
+                whole[i], part[i], doubt[i] = *self._settle(int(codes[i])), 0.0
         clipped = (whole < limits.lo) | (whole >= limits.hi)
         if clipped.any():
             doubt[(whole < limits.lo - 1) | (whole > limits.hi)] = 0.0
@@ -179,6 +189,18 @@ class Problem:
     @cached_property
     def _mpmath(self) -> tuple[Any, Any]:
         return precise_maths(self.input.width + self._magnitude.bit_length() + _SPARE_BITS)
+
+    @cached_property
+    def _settled(self) -> dict[int, tuple[int, float]]:
+        return {}
+
+    def _settle(self, code: int) -> tuple[int, float]:
+        if code not in self._settled:
+            straight, bend = self._precise(code)
+            far = Fraction(4 * self._magnitude)
+            whole, part = divmod(min(max(straight + self._to_fraction(bend), -far), far), 1)
+            self._settled[code] = whole, float(part)
+        return self._settled[code]
 
     def _precise(self, code: int) -> tuple[Fraction, Any]:
         """The straight part as a fraction, and the curve as an mpmath number."""

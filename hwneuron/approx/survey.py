@@ -30,7 +30,8 @@ def surveyed(shape: Shape, source: Format) -> Shape:
         fault = "is undefined" if np.isnan(values[missing[0]]) else "has a pole, or overflows,"
         more = f", and at {missing.size - 1:,} more inputs up to x = {last:.10g}" if missing.size > 1 else ""
         raise _refusal(f"{fault} at x = {first:.10g}{more}", source)
-    if (pole := _pole_between(shape, x, values)) is not None:
+    _require_elementwise(shape, x, values)
+    if (pole := _pole_between(shape, source, x, values)) is not None:
         raise _refusal(f"has a pole at x = {pole:.7g}", source)
 
     turns = _turns(values)
@@ -47,7 +48,8 @@ def surveyed(shape: Shape, source: Format) -> Shape:
 def _refusal(fault: str, source: Format) -> InputError:
     return InputError(
         f"the function {fault}, inside the range of {source} ({source.min:g} to {source.max:g}). "
-        "Choose an input format that avoids it, or guard the function, as in log(max(x, 0.01))."
+        "Choose an input format that avoids it, or guard the function, as in log(max(x, 0.01)). "
+        "If only a step on the way overflows, write it with softplus, sigmoid or tanh."
     )
 
 
@@ -69,26 +71,46 @@ def _sharpen(shape: Shape, source: Format, around: Integers, peak: bool) -> int:
     return (lo + hi) // 2
 
 
-def _pole_between(shape: Shape, x: Floats, values: Floats) -> float | None:
+def _require_elementwise(shape: Shape, x: Floats, values: Floats) -> None:
+    for index in np.linspace(0, len(x) - 1, 7).astype(int):
+        alone = shape(x[index : index + 1])[0]
+        if not np.isclose(alone, values[index], rtol=1e-6, atol=_NOISE * abs(values).max()):
+            raise InputError(
+                f"the function gives {values[index]:g} at x = {x[index]:g} among other inputs, and {alone:g} alone. "
+                "Its result must depend on that one input only."
+            )
+
+
+def _pole_between(shape: Shape, source: Format, x: Floats, values: Floats) -> float | None:
     """Close in on the sharpest bends, and see whether the function grows there without end."""
     if len(x) < 3:
         return None
     with np.errstate(all="ignore"):
-        bends = np.nan_to_num(abs(np.diff(np.diff(values) / np.diff(x))))
-        count = min(_SUSPECTS, len(bends))
-        suspects = np.sort(np.argpartition(bends, -count)[-count:])[:, None]
+        suspects = _sharpest_bends(x, values)[:, None]
         left, right, at_left, at_right = x[suspects], x[suspects + 2], values[suspects], values[suspects + 2]
 
         def departure(points: Floats) -> Floats:
             chord = at_left + (at_right - at_left) * (points - left) / (right - left)
-            return np.nan_to_num(abs(shape(points.clip(left, right)) - chord), nan=0.0, posinf=1e300)
+            return np.nan_to_num(abs(shape(points.clip(left, right)) - chord), nan=0.0, posinf=np.inf)
 
         centre, reach = (left + right) / 2, (right - left) / 2
-        for _ in range(10):
+        for _ in range(16):
             points = (centre + reach * np.linspace(-1, 1, 33)).clip(left, right)
             centre, reach = np.take_along_axis(points, departure(points).argmax(axis=1)[:, None], axis=1), reach / 16
-        far, near, nearest = (
-            departure(centre + (right - left) * 2.0**-k * np.array([-1, 1])).max(axis=1) for k in (10, 17, 24)
-        )
-        growing = (nearest - near >= 0.9 * (near - far)) & (near - far > 1e-6 * (1 + abs(at_left[:, 0])))
-    return float(centre[growing][0, 0]) if growing.any() else None
+        # As near as float64 can tell. A logarithm grows by equal amounts over these distances, and a cusp by less.
+        gap = np.maximum(abs(centre) * 2.0**-46, (right - left) * 2.0**-56)
+        far, near, nearest = (departure(centre + gap * k * np.array([-1, 1])).max(axis=1) for k in (4096, 64, 1))
+        growing = (nearest - near >= 0.98 * (near - far)) & (near - far > 1e-6 * (1 + abs(at_left[:, 0])))
+        # On an input itself, the function has been given a value.
+        on_an_input = abs(centre - np.rint(centre / source.step) * source.step) <= 4096 * gap
+        poles = centre[(growing | np.isinf(departure(centre)[:, 0])) & ~on_an_input[:, 0]]
+    return float(poles[0, 0]) if poles.size else None
+
+
+def _sharpest_bends(x: Floats, values: Floats) -> Integers:
+    """Both outright and beside their neighbours, since a steep stretch bends more than a faint pole does."""
+    bends = np.nan_to_num(abs(np.diff(np.diff(values) / np.diff(x))))
+    padded = np.pad(bends, 4, mode="edge")
+    relative = np.nan_to_num(bends / (padded[:-8] + padded[8:] + 1e-10 * abs(values[1:-1]) / np.diff(x)[1:]))
+    count = min(_SUSPECTS, len(bends))
+    return np.unique([np.argpartition(score, -count)[-count:] for score in (bends, relative)])

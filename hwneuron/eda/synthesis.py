@@ -105,6 +105,11 @@ def _place(found: Synthesis, device: Device, flow: _Flow, folder: Path, goal_mhz
     def nextpnr(netlist: str, *options: str) -> dict[str, Any]:
         arguments = [*device.nextpnr, "-q", "--json", netlist, "--report", "report.json", *options]
         result = run_tool(f"nextpnr-{device.target}", arguments, folder)
+        if result.returncode and "Unable to" in result.stdout:
+            raise TargetError(
+                f"with registers on its ports, the design does not fit the {device.name}. Choose a larger --device, "
+                f"or count resources with --no-timing. nextpnr said:\n{last_lines(result)}"
+            )
         if result.returncode:
             raise ToolError(f"nextpnr failed on the {device.name}:\n{last_lines(result)}")
         return json.loads((folder / "report.json").read_bytes())

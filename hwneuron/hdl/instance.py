@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from myhdl import SignalType, block
+from myhdl import ResetSignal, SignalType, block
 
 from hwneuron.circuit import Circuit
 from hwneuron.errors import InputError
@@ -14,6 +14,12 @@ from hwneuron.hdl.lowering import Lowering, instantiate
 def _check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
     if set(ports) != set(interface.ports):
         raise InputError(f"{interface.top} has the ports {interface.ports}, not {list(ports)}.")
+    for name in interface.controls:
+        wire = ports[name]
+        if not isinstance(wire, SignalType) or len(wire) != 1:
+            raise InputError(f"port {name} is one bit: connect a Signal(False).")
+        if isinstance(wire, ResetSignal) and (wire.isasync or not wire.active):
+            raise InputError(f"port {name} is synchronous and active high, and this ResetSignal is not.")
     for field in interface.fields:
         wire, codes = ports[field.name], field.format.codes
         if not isinstance(wire, SignalType) or (wire.min, wire.max) != (codes.lo, codes.hi + 1):

@@ -96,7 +96,6 @@ assign address2 = segment[3-1:2];
 assign address3 = segment[4-1:3];
 assign address4 = segment[5-1:4];
 assign address5 = segment[6-1:5];
-
 gelu__lut #(16'h8a11) cell_1_logic (cell_1, {address3, address1, address4, address2});
 gelu__lut #(16'hc04c) cell_2_logic (cell_2, {address2, address1, cell_1, address0});
 gelu__lut #(16'h6c49) cell_3_logic (cell_3, {address2, address0, address1, address3});

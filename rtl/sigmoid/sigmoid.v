@@ -30,13 +30,13 @@ wire [10:0] mirrored;
 wire [10:0] folded;
 wire [5:0] segment;
 wire [0:0] offset0;
-wire [0:0] position_wrap;
+wire [0:0] position1;
 wire [0:0] offset1;
-wire [0:0] position_wrap_1;
+wire [0:0] position2;
 wire [0:0] offset2;
-wire [0:0] position_wrap_2;
+wire [0:0] position3;
 wire [0:0] offset3;
-wire [0:0] position_wrap_3;
+wire [0:0] position4;
 wire [0:0] offset4;
 wire [0:0] address0;
 wire [0:0] address1;
@@ -147,25 +147,20 @@ assign mirrored = (position ^ 2047);
 assign folded = negative ? mirrored : position;
 assign segment = folded[11-1:5];
 assign offset0 = folded[1-1:0];
-assign position_wrap = position[2-1:1];
-
-sigmoid__lut #(16'h6666) offset1_logic (offset1, {position_wrap, position_wrap, position_wrap, negative});
-assign position_wrap_1 = position[3-1:2];
-
-sigmoid__lut #(16'h6666) offset2_logic (offset2, {position_wrap_1, position_wrap_1, position_wrap_1, negative});
-assign position_wrap_2 = position[4-1:3];
-
-sigmoid__lut #(16'h6666) offset3_logic (offset3, {position_wrap_2, position_wrap_2, position_wrap_2, negative});
-assign position_wrap_3 = position[5-1:4];
-
-sigmoid__lut #(16'h6666) offset4_logic (offset4, {position_wrap_3, position_wrap_3, position_wrap_3, negative});
+assign position1 = position[2-1:1];
+sigmoid__lut #(16'h6666) offset1_logic (offset1, {position1, position1, position1, negative});
+assign position2 = position[3-1:2];
+sigmoid__lut #(16'h6666) offset2_logic (offset2, {position2, position2, position2, negative});
+assign position3 = position[4-1:3];
+sigmoid__lut #(16'h6666) offset3_logic (offset3, {position3, position3, position3, negative});
+assign position4 = position[5-1:4];
+sigmoid__lut #(16'h6666) offset4_logic (offset4, {position4, position4, position4, negative});
 assign address0 = segment[1-1:0];
 assign address1 = segment[2-1:1];
 assign address2 = segment[3-1:2];
 assign address3 = segment[4-1:3];
 assign address4 = segment[5-1:4];
 assign address5 = segment[6-1:5];
-
 sigmoid__lut #(16'hd97b) cell_1_logic (cell_1, {address5, address1, address4, address3});
 sigmoid__lut #(16'h8eac) cell_2_logic (cell_2, {address3, address1, address0, address2});
 sigmoid__lut #(16'h4b85) cell_3_logic (cell_3, {address3, address2, address0, address1});

@@ -32,11 +32,11 @@ wire [8:0] position;
 wire [8:0] mirrored;
 wire [0:0] negative;
 wire [8:0] folded;
-wire [0:0] position_wrap;
+wire [0:0] position1;
 wire [0:0] offset1;
-wire [0:0] position_wrap_1;
+wire [0:0] position2;
 wire [0:0] offset2;
-wire [0:0] position_wrap_2;
+wire [0:0] position3;
 wire [0:0] offset3;
 wire [4:0] segment;
 reg signed [11:0] base;
@@ -83,15 +83,12 @@ assign position = x[9-1:0];
 assign mirrored = (position ^ 511);
 assign negative = x[10-1:9];
 assign folded = negative ? mirrored : position;
-assign position_wrap = position[2-1:1];
-
-tanh_pipelined__lut #(16'h6666) offset1_logic (offset1, {position_wrap, position_wrap, position_wrap, negative});
-assign position_wrap_1 = position[3-1:2];
-
-tanh_pipelined__lut #(16'h6666) offset2_logic (offset2, {position_wrap_1, position_wrap_1, position_wrap_1, negative});
-assign position_wrap_2 = position[4-1:3];
-
-tanh_pipelined__lut #(16'h6666) offset3_logic (offset3, {position_wrap_2, position_wrap_2, position_wrap_2, negative});
+assign position1 = position[2-1:1];
+tanh_pipelined__lut #(16'h6666) offset1_logic (offset1, {position1, position1, position1, negative});
+assign position2 = position[3-1:2];
+tanh_pipelined__lut #(16'h6666) offset2_logic (offset2, {position2, position2, position2, negative});
+assign position3 = position[4-1:3];
+tanh_pipelined__lut #(16'h6666) offset3_logic (offset3, {position3, position3, position3, negative});
 assign segment = folded[9-1:4];
 
 always @(segment) begin: base_logic

@@ -57,6 +57,8 @@ def test_parameters():
         ("x + 1", {"beta": 1}, "no parameter 'beta'"),
         ("sin(x, x)", {}, "1 argument, not 2"),
         ("sigmoid(x, rho=x)", {}, "does not depend on x"),
+        ("sigmoid(x, rho=x>0)", {}, "does not depend on x"),
+        ("hard_sigmoid(x, alpha=1e-320)", {}, "1e-30 to 1e30"),
         ("x" + "+x" * 200, {}, "100 operations deep"),
         ("x" + "+1" * 5000, {}, "limit is 2,000"),
     ],

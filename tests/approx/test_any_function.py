@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import hwneuron as hw
+from tests.oracle import mp
 
 
 def quick(source, *formats, **options):
@@ -28,6 +29,11 @@ def worst_error(design, function, codes=None):
         ("sqrt(abs(x - 0.1))", "s9f7", lambda x: np.sqrt(abs(x - 0.1))),
         ("floor(x + 0.3)", "s9f6", lambda x: np.floor(x + 0.3)),
         ("1/(x^2 + 0.01)", "s9f7", lambda x: 1 / (x**2 + 0.01)),
+        ("log(abs(x) + 1e-9)", "s8f4", lambda x: np.log(abs(x) + 1e-9)),
+        ("1/sqrt(abs(x - 0.1) + 1e-9)", "s8f4", lambda x: 1 / np.sqrt(abs(x - 0.1) + 1e-9)),
+        ("abs(x - 0.1)^0.01", "s8f4", lambda x: abs(x - 0.1) ** 0.01),
+        ("where(x > 0, log2(x), 0)", "u8f0", lambda x: np.log2(np.maximum(x, 1e-300)) * (x > 0)),
+        ("where(x < 3, sin(exp(exp(x))), 0)", "s6f1", lambda x: np.sin(np.exp(np.exp(np.minimum(x, 3)))) * (x < 3)),
         ("sin(x)^2 + cos(x)^2", "s9f6", np.ones_like),
     ],
 )
@@ -36,6 +42,41 @@ def test_expressions_meet_their_error(text, source, function, tmp_path):
     design = hw.load(tmp_path)
     assert worst_error(design, function) < 1
     assert design.reference(0.3) == pytest.approx(function(np.array(0.3)))
+
+
+@pytest.mark.parametrize("method", ["table", "auto"])
+@pytest.mark.parametrize(
+    ("text", "source", "result", "exact"),
+    [
+        ("exp(x)*log(1+exp(-x))", "u8f-1", "u8f7", lambda x: mp.exp(x) * mp.log1p(mp.exp(-x))),
+        ("log(1-sigmoid(x))", "s8f2", "s16f10", lambda x: -mp.log1p(mp.exp(x))),
+        ("log(0.5+0.5*erf(x/sqrt(2)))", "s8f4", "s12f5", lambda x: mp.log(mp.ncdf(x))),
+        ("1+tanh(x)", "s8f3", "u60f59", lambda x: 1 + mp.tanh(x)),
+        ("floor(x*0.7)", "u8f0", "u8f0", lambda x: int(x) * 7 // 10),
+        ("x*0.7 >= 63", "u8f0", "u1f0", lambda x: int(x >= 90)),
+        ("floor(log(x+1)/log(10))", "u10f0", "u2f0", lambda x: len(str(int(x) + 1)) - 1),
+    ],
+)
+def test_digits_that_cancel_in_float64_do_not_reach_the_core(text, source, result, exact, method):
+    design = quick(text, source, result, method=method, clip=True)
+    codes, (lo, hi) = design.input.codes.values(), design.output.codes
+    true = [min(max(mp.ldexp(exact(mp.mpf(x)), design.output.frac), lo), hi) for x in design.input.to_real(codes)]
+    worst = max(abs(y - value) for y, value in zip(design.run_codes(codes).tolist(), true, strict=True))
+    assert worst <= 0.5 if method == "table" else worst < 1
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda x: np.exp(x) / np.exp(x).sum(), "that one input only"),
+        (lambda x, y: x, "must take one number"),
+        (lambda x: 10**400, "overflows"),
+        (lambda x: None, "real number"),
+    ],
+)
+def test_bad_callables(function, cause):
+    with pytest.raises(hw.InputError, match=cause):
+        quick(function)
 
 
 def test_a_wide_input_is_not_called_proved():
@@ -93,6 +134,9 @@ def test_only_the_values_matter_and_not_the_name():
         ("x + 0.0001/(x - 3.7)", "pole at x = 3.7"),
         ("log(abs(x - 0.3))", "pole at x = 0.3"),
         ("tan(x/4)", "pole at x = -6.28318"),
+        ("exp(4*x) + 1/(x - 0.1)", "pole at x = 0.1"),
+        ("x^6 + 0.0001/(x - 0.1)", "pole at x = 0.1"),
+        ("exp(0.01/(x - 0.1))", "pole at x = 0.1"),
         ("sqrt(x)", "undefined at x = -8, and at 2,047 more"),
         ("sin(x)/x", "undefined at x = 0"),
         ("9^9^9^9 * x", "at x = -8"),

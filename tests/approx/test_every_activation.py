@@ -68,7 +68,8 @@ def check_error(design, name, method):
 
 def check_tools(design):
     with scratch(design.sources) as folder:
-        script = f"read_verilog {design.name}.v; proc; check -assert; select -assert-none t:$*latch* t:$*ff*"
+        script = f"read_verilog {design.name}.v; hierarchy -top {design.name}; proc; check -assert; "
+        script += "select -assert-none t:$*latch* t:$*ff*"
         result = run_yosys(script, folder)
     assert result.returncode == 0, result.stdout
     need("icarus")

@@ -165,3 +165,10 @@ def test_two_instances_in_a_users_myhdl_design(tmp_path):
 
     with pytest.raises(hw.InputError, match="min=-128, max=128"):
         design.block(x=myhdl.Signal(myhdl.intbv(0)[8:]), y=wire())
+
+
+def test_a_block_refuses_a_reset_of_another_kind():
+    design = hw.build("linear", "u4f0", stages=1, sim=None)
+    ports = {"clk": myhdl.Signal(False), **{name: myhdl.Signal(myhdl.intbv(0)[4:]) for name in "xy"}}
+    with pytest.raises(hw.InputError, match="active high"):
+        design.block(rst=myhdl.ResetSignal(1, active=0, isasync=False), **ports)
