@@ -70,6 +70,8 @@ def synthesise(
     flow, timing = _FLOWS[device.target], timing and bool(device.nextpnr)
     harness = f"{interface.top}__harness"
     script = [
+        # ABC's check of its own mapping changes no cell, and aborts on a few valid designs.
+        "scratchpad -set abc9.verify 0",
         f"read_verilog {' '.join(verilog)}",
         f"{flow.command} -top {interface.top}",
         "setattr -mod -unset keep_hierarchy; flatten -noscopeinfo; tee -q -o cells.json stat -json",

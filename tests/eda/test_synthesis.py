@@ -33,6 +33,11 @@ def test_counts_on_a_known_circuit(device):
         assert 100 < result.fmax_mhz < 1500
 
 
+def test_a_core_on_which_abcs_self_check_aborts():
+    auto, table = (hw.build("sigmoid", "s10f9", method=method, sim=None) for method in ("auto", "table"))
+    assert 0 < auto.synth(timing=False).luts < table.synth(timing=False).luts
+
+
 def test_more_ports_than_pins():
     assert hw.build("relu", "s48f8", sim=None).synth(device="up5k").fmax_mhz > 20
 
