@@ -45,12 +45,7 @@ def _auto(goal: Goal, strategy: Strategy) -> list[Candidate]:
     for method in (direct, table):
         with suppress(InputError):  # it does not apply
             found += method(goal, strategy)
-    try:
-        return found + smallest(goal, strategy, min((strategy.luts(c.circuit) for c in found), default=math.inf))
-    except TargetError:
-        if found:
-            return found
-        raise
+    return found + smallest(goal, strategy, min((strategy.luts(c.circuit) for c in found), default=math.inf))
 
 
 METHODS = {

@@ -124,7 +124,8 @@ class Problem:
         if self.shape.curve:
             # Far outside the output's range, only the side matters.
             far = 4.0 * self._magnitude
-            curve = np.clip(self.curve(codes), -far, far)
+            unclipped = self.curve(codes)
+            curve = np.clip(unclipped, -far, far)
             carry = np.floor(curve + part)
             part = curve - carry + part
             whole = whole + (_python_integers(carry) if whole.dtype == object else carry.astype(np.int64))
@@ -133,7 +134,7 @@ class Problem:
             if self.shape.doubt:
                 with np.errstate(over="ignore"):
                     doubt = np.maximum(doubt, self.shape.doubt(self.input.to_real(codes)) / self.output.step)
-                settled &= doubt < abs(self.curve(codes)) / 2
+                settled &= doubt < abs(unclipped) / 2
             vague = np.flatnonzero((doubt > precision) & ~settled)
             if self.shape.doubt and vague.size and len(vague) + len(self._settled) > _MOST_SETTLED:
                 x = self.input.to_real(codes[vague[0]])

@@ -7,6 +7,7 @@ import numpy as np
 from hwneuron.data import Rows, read_rows
 from hwneuron.design.design import Design
 from hwneuron.fixed import Overflow, Rounding
+from hwneuron.fixed.rounding import DEFAULT_MODES
 
 # Beyond these widths, float64 would lose digits that decide an input's rounding, or bits of an output.
 _FLOAT_INPUT_BITS, _FLOAT_OUTPUT_BITS = 32, 53
@@ -16,7 +17,7 @@ def run_file(design: Design, path: Path, codes: bool, rounding: Rounding, overfl
     """The outputs, shaped like the inputs, and how many inputs lay outside their format."""
     names = [field.name for field in design.interface.inputs]
     # Only the default modes are indifferent to digits far below a step, and to those of a value far out of range.
-    usual = (rounding, overflow) == (Rounding.TIES_EVEN, Overflow.SATURATE)
+    usual = (rounding, overflow) == DEFAULT_MODES
     rows = read_rows(path, names, exact=design.input.width > _FLOAT_INPUT_BITS or not usual)
     if codes:
         return Rows(design.run_codes(rows.values), rows.has_header), 0

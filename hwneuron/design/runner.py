@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hwneuron.circuit import Circuit, evaluate
 from hwneuron.fixed import Floats, Integers, Overflow, Rounding
 from hwneuron.fixed.reals import real_array
+from hwneuron.fixed.rounding import DEFAULT_MODES
 from hwneuron.hdl import Interface
 
 # A circuit with an input this narrow collapses to one table, which is quicker to read than to run.
@@ -45,7 +46,7 @@ class Runner:
         values, source = real_array(inputs), self._input.format
         flat = values.reshape(-1)
         result = np.empty(flat.shape)
-        usual = (rounding, overflow) == (Rounding.TIES_EVEN, Overflow.SATURATE)
+        usual = (rounding, overflow) == DEFAULT_MODES
         if self._worth_compiling(flat) and usual and flat.dtype in (np.float32, np.float64):
             from hwneuron.design.lookup import look_up_reals
 

@@ -15,7 +15,7 @@ from hwneuron.errors import InputError
 from hwneuron.fixed.integers import Floats, Integers, Range, span_of
 from hwneuron.fixed.notation import read_notation
 from hwneuron.fixed.reals import real_array, scaled_ratio
-from hwneuron.fixed.rounding import Overflow, Rounding, fit, round_ratio
+from hwneuron.fixed.rounding import DEFAULT_MODES, Overflow, Rounding, fit, round_ratio
 
 MAX_BITS = 4096
 
@@ -74,7 +74,7 @@ class Format:
         """The codes of real values: floats, integers, Fractions or Decimals, each taken exactly."""
         array, rounding, overflow = real_array(values), Rounding(rounding), Overflow(overflow)
         flat = array.reshape(-1)
-        if (rounding, overflow) == (Rounding.TIES_EVEN, Overflow.SATURATE):
+        if (rounding, overflow) == DEFAULT_MODES:
             codes = self._quantize_floats(flat)
             if codes is not None:
                 return codes.reshape(array.shape)

@@ -28,6 +28,9 @@ class Overflow(_Mode):
     WRAP = "wrap"
 
 
+DEFAULT_MODES = (Rounding.TIES_EVEN, Overflow.SATURATE)
+
+
 def round_ratio(numerator: Integers, denominator: Integers | int, mode: Rounding) -> Integers:
     """numerator / denominator as integers. The denominator is positive."""
     floor, remainder = numerator // denominator, numerator % denominator
