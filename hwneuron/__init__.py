@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hwneuron.activations import Activation, activation
     from hwneuron.building import build, catalogue
-    from hwneuron.design import Design, Verification, load, verify
+    from hwneuron.design import Design, FunctionDesign, StochasticDesign, Verification, load, verify
     from hwneuron.eda import MismatchError, Synthesis
     from hwneuron.errors import HwneuronError, InputError, TargetError, ToolError, VerificationError
     from hwneuron.fixed import Format, Overflow, Rounding
@@ -15,11 +15,13 @@ __all__ = [
     "Activation",
     "Design",
     "Format",
+    "FunctionDesign",
     "HwneuronError",
     "InputError",
     "MismatchError",
     "Overflow",
     "Rounding",
+    "StochasticDesign",
     "Synthesis",
     "TargetError",
     "ToolError",
@@ -35,7 +37,7 @@ __all__ = [
 _HOMES = {
     "activations": ("Activation", "activation"),
     "building": ("build", "catalogue"),
-    "design": ("Design", "Verification", "load", "verify"),
+    "design": ("Design", "FunctionDesign", "StochasticDesign", "Verification", "load", "verify"),
     "eda": ("MismatchError", "Synthesis"),
     "errors": ("HwneuronError", "InputError", "TargetError", "ToolError", "VerificationError"),
     "fixed": ("Format", "Overflow", "Rounding"),
@@ -43,6 +45,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "stochastic":
+        return import_module(f"{__name__}.{name}")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)

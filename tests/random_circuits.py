@@ -2,13 +2,16 @@
 
 import operator
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 from hwneuron.circuit import Builder, Circuit, select
+from hwneuron.circuit.passes import inline
 from hwneuron.fixed import Format, Range, integer_array
 from hwneuron.hdl import Field, Interface, Vectors
 
 WIDTHS = [1, 2, 3, 5, 8, 13, 29, 30, 31, 32, 33, 53, 62, 63, 64, 65, 90]
+MATRIX_WIDTHS = [1, 4, 11, 31, 33, 62, 63, 64]
 NAMES = ["input", "wire", "signal", "12", "a", "A", "a.b", "a/b", "self_a", "a_logic", "é", "x0", "dut", ""]
 BINARY = [operator.add, operator.sub, operator.mul, operator.and_, operator.or_, operator.xor]
 
@@ -29,7 +32,18 @@ def wrapped(value, width, signed):
     return value - 2**width if signed and value >= 2 ** (width - 1) else value
 
 
-def random_case(seed, size=40, clocks=48):
+def any_matrix(rng, rows, columns):
+    """A few diagonals with gaps, so that its Verilog stays short."""
+    shifts = [0, *(rng.randint(-columns, rows) for _ in range(2))]
+    cells = [{bit + shift for shift in shifts if shift == 0 or rng.random() < 0.8} for bit in range(columns)]
+    return [sum(2**row for row in column if 0 <= row < rows) for column in cells]
+
+
+def xor_of(columns, word):
+    return reduce(operator.xor, (column for bit, column in enumerate(columns) if word // 2**bit % 2), 0)
+
+
+def random_case(seed, size=40, clocks=48, widths=WIDTHS):
     """Every third seed has registers, and every sixth a loop."""
     rng = random.Random(seed)
     builder = Builder()
@@ -38,7 +52,7 @@ def random_case(seed, size=40, clocks=48):
         return rng.choice([limits.lo, limits.hi, rng.randint(*limits), rng.randint(*limits)])
 
     def any_range():
-        return Range.of_bits(rng.choice(WIDTHS), rng.random() < 0.6)
+        return Range.of_bits(rng.choice(widths), rng.random() < 0.6)
 
     inputs = [Field(f"x{i}", Format.holding(any_range(), 0)) for i in range(3)]
     pool = [
@@ -55,7 +69,10 @@ def random_case(seed, size=40, clocks=48):
     def grow():
         (a, xs), (b, ys) = operand(), operand()
         pairs = list(zip(xs, ys, strict=True))
-        match rng.randrange(-2, 9 + (seed % 3 == 0) + (seed % 6 == 0)):
+        match rng.randrange(-3, 9 + (seed % 3 == 0) + 2 * (seed % 6 == 0)):
+            case -3:
+                columns = any_matrix(rng, rng.choice(MATRIX_WIDTHS), rng.choice(MATRIX_WIDTHS))
+                return a.wrap(len(columns)).through(columns), [xor_of(columns, x) for x in xs]
             case -2 | -1 as kind:
                 bits = [
                     (v.bit(0), [x % 2 for x in trace]) for v, trace in (operand() for _ in range(rng.randint(1, 4)))
@@ -69,10 +86,10 @@ def random_case(seed, size=40, clocks=48):
                 function = rng.choice(BINARY)
                 return function(a, b), [function(x, y) for x, y in pairs]
             case 2:
-                n = rng.choice(WIDTHS[:9])
+                n = rng.choice(widths[:9])
                 return rng.choice([(a << n, [x * 2**n for x in xs]), (a >> n, [x // 2**n for x in xs])])
             case 3:
-                width, signed, low = rng.choice(WIDTHS), rng.random() < 0.5, rng.choice([0, 0, 1, 7, 64])
+                width, signed, low = rng.choice(widths), rng.random() < 0.5, rng.choice([0, 0, 1, 7, 64])
                 return a.wrap(width, signed, low), [wrapped(x // 2**low, width, signed) for x in xs]
             case 4:
                 less, equal = [int(x < y) for x, y in pairs], [int(x == y) for x, y in pairs]
@@ -93,6 +110,16 @@ def random_case(seed, size=40, clocks=48):
             case 9:
                 initial = rng.randint(*a.range)
                 return a.delayed(initial), [initial, *xs[:-1]]
+            case 10:
+                width, gated = rng.choice(MATRIX_WIDTHS), rng.random() < 0.5
+                columns, trace = any_matrix(rng, width, width), [rng.getrandbits(width)]
+                state = builder.register(Range.of_bits(width, False), trace[0])
+                builder.feed(
+                    state, select(a.bit(0), state.through(columns), state) if gated else state.through(columns)
+                )
+                for x in xs[:-1]:
+                    trace.append(xor_of(columns, trace[-1]) if x % 2 or not gated else trace[-1])
+                return state, trace
         limits = any_range()
         trace = [rng.randint(*limits)]
         total = builder.register(limits, trace[0])
@@ -112,3 +139,22 @@ def random_case(seed, size=40, clocks=48):
     controls = ("clk", "rst") if circuit.registers else ()
     codes |= {name: integer_array(trace) for name, (_, trace) in shown.items()}
     return Case(circuit, Interface("dut", tuple(inputs), outputs, *controls), Vectors(codes))
+
+
+def closed_in_a_loop(case):
+    """The same results, with the logic inside a loop: its inputs depend on a sum of its outputs, to no effect."""
+    builder = Builder()
+    total = builder.register(Range(0, 255))
+    never = total.less(7) & (total + 1).less(8).equals(0)
+    inputs = {f.name: select(never, 0, builder.input(f.name, f.format.codes)) for f in case.interface.inputs}
+    outputs = inline(case.circuit, builder, inputs)
+    builder.feed(total, sum((value.wrap(8) for value in outputs.values()), total).wrap(8))
+    trace = [0]
+    for row in range(case.vectors.count - 1):
+        trace.append((trace[-1] + sum(int(case.vectors.codes[name][row]) for name in outputs)) % 256)
+    fields = (*case.interface.outputs, Field("total", Format(False, 8, 0)))
+    return Case(
+        builder.finish(**outputs, total=total),
+        replace(case.interface, outputs=fields, clock="clk", reset="rst"),
+        Vectors({**case.vectors.codes, "total": integer_array(trace)}),
+    )

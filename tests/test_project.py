@@ -8,7 +8,6 @@ import pytest
 
 import hwneuron as hw
 from hwneuron.hdl.verilog import to_verilog
-from hwneuron.report import header_lines
 from tools.gallery import CORES
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +18,7 @@ PAGES = [path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) 
 def test_the_gallery_loads_verifies_and_emits_the_same_verilog(name):
     design = hw.load(ROOT / "rtl" / name)
     assert hw.verify(ROOT / "rtl" / name).exhaustive
-    assert to_verilog(design.circuit, design.interface, header_lines(design.summary())) == design.verilog
+    assert to_verilog(design.circuit, design.interface, design.header()) == design.verilog
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)

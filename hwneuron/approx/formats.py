@@ -18,7 +18,7 @@ _USUAL_WIDTH, _WIDEST_DEFAULT = 12, 16
 
 def pose(shape: Shape, source: Format | None, result: Format | None, clip: bool) -> Problem:
     """The problem between these formats, with defaults for those not given."""
-    source = _within_limits(source or _default_input(shape, result))
+    source = _within_limits(source or default_input(shape, result))
     shape = surveyed(shape, source)
     problem = Problem(shape, source, _within_limits(result or _default_output(shape, source)))
     lo, hi = problem.extremes()
@@ -40,7 +40,7 @@ def _within_limits(number: Format) -> Format:
     return number
 
 
-def _default_input(shape: Shape, result: Format | None) -> Format:
+def default_input(shape: Shape, result: Format | None = None) -> Format:
     width = min(max(result.width if result else 0, _USUAL_WIDTH), _WIDEST_DEFAULT)
     return Format(True, width, width - 1 - math.ceil(math.log2(shape.reach)))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hwneuron.circuit import ops
-from hwneuron.circuit.graph import Circuit, Node, derive_node
+from hwneuron.circuit.graph import Circuit, Node, ancestors, derive_node
 from hwneuron.fixed import Range
 
 _UNFED = -1
@@ -95,6 +95,10 @@ class Value:
         """The entry of a table at this index."""
         return self.builder.apply(ops.Table(tuple(map(operator.index, values))), self)
 
+    def through(self, matrix: Iterable[int]) -> "Value":
+        """This word's bits times a matrix over GF(2), given by its columns."""
+        return self.builder.apply(ops.XorMatrix(tuple(map(operator.index, matrix))), self)
+
     def delayed(self, initial: int = 0) -> "Value":
         """This value one clock later."""
         limits = self.range.hull(Range(initial, initial))
@@ -169,15 +173,8 @@ class Builder:
 
     def finish(self, **outputs: Value) -> Circuit:
         """The circuit of the inputs and of all that the outputs depend on."""
-        pending = [value.position for value in outputs.values()]
-        pending += [i for i, node in enumerate(self.nodes) if isinstance(node.op, ops.Input)]
-        live: set[int] = set()
-        while pending:
-            position = pending.pop()
-            ops.require(position != _UNFED, "a register is never fed")
-            if position not in live:
-                live.add(position)
-                pending += self.nodes[position].args
+        inputs = (i for i, node in enumerate(self.nodes) if isinstance(node.op, ops.Input))
+        live = ancestors(self.nodes, [*inputs, *(value.position for value in outputs.values())])
         moved = {old: new for new, old in enumerate(sorted(live))}
         nodes = (replace(self.nodes[i], args=tuple(moved[arg] for arg in self.nodes[i].args)) for i in moved)
         return Circuit(tuple(nodes), {name: moved[value.position] for name, value in outputs.items()})

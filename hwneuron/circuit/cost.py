@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from hwneuron.circuit import ops
+from hwneuron.circuit import gf2, ops
 from hwneuron.circuit.fabric import FABRICS, Fabric
 from hwneuron.circuit.graph import Circuit, Node
 from hwneuron.circuit.passes import expand_sums
@@ -58,6 +58,8 @@ def node_luts(circuit: Circuit, fabric: Fabric) -> list[tuple[Node, float]]:
                 luts = table_luts(values, needed[position].bit_length(), fabric)
             case ops.Lut():
                 luts = 1
+            case ops.XorMatrix(columns=columns):
+                luts = sum(-((1 - row.bit_count()) // (fan_in - 1)) for row in gf2.rows(columns))
         costs.append((node, max(luts, 0)))
     return costs
 
@@ -141,7 +143,7 @@ def _needed_bits(circuit: Circuit) -> list[int]:
                 mask <<= low
             case ops.Add() | ops.Subtract() | ops.Multiply():
                 mask = (1 << mask.bit_length()) - 1
-            case ops.Less() | ops.Equal() | ops.Clamp() | ops.Table() | ops.Pack():
+            case ops.Less() | ops.Equal() | ops.Clamp() | ops.Table() | ops.Pack() | ops.XorMatrix():
                 mask = -1
             case ops.Register():
                 continue

@@ -1,6 +1,8 @@
 """An estimate of how long each operation takes, in units of one LUT and its routing."""
 
-from hwneuron.circuit import ops
+import math
+
+from hwneuron.circuit import gf2, ops
 from hwneuron.circuit.cost import merged_gates
 from hwneuron.circuit.fabric import Fabric
 from hwneuron.circuit.graph import Circuit, Node
@@ -25,7 +27,7 @@ def _delay(node: Node, operands: list[Node], fabric: Fabric) -> float:
     widest = max((operand.range.width for operand in operands), default=0)
     constants = sum(isinstance(operand.op, ops.Constant) for operand in operands)
     match node.op:
-        case ops.Input():
+        case ops.Input() | ops.Register():
             return 0.0
         case ops.Bitwise() if constants:
             return 0.0
@@ -41,6 +43,8 @@ def _delay(node: Node, operands: list[Node], fabric: Fabric) -> float:
             return widest.bit_length() / 2
         case ops.Select():
             return 1.3 if widest > _WIDE_SELECT else 1.0
+        case ops.XorMatrix(columns=columns):
+            return math.ceil(math.log(max(row.bit_count() for row in gf2.rows(columns)), fabric.lut_inputs))
         case ops.Table():
             return 1.0 + 0.9 * max(widest - fabric.lut_inputs, 0)
     return 1.0

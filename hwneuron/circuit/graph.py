@@ -1,6 +1,6 @@
 """An immutable dataflow graph over integers, in which each value knows its range."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +24,18 @@ def derive_node(op: Op, args: tuple[int, ...], earlier: Sequence[Node], name: st
     bounds = op.bounds(*(earlier[arg].range for arg in operands))
     require(bounds.width <= MAX_WIDTH, f"{op.kind} is wider than {MAX_WIDTH} bits")
     return Node(op, args, bounds, name)
+
+
+def ancestors(nodes: Sequence[Node], positions: Iterable[int]) -> set[int]:
+    """These nodes, and all that they depend on."""
+    pending, found = list(positions), set[int]()
+    while pending:
+        position = pending.pop()
+        require(position >= 0, "a register is never fed")
+        if position not in found:
+            found.add(position)
+            pending += nodes[position].args
+    return found
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """The operations of a circuit. Each has one range rule and one NumPy meaning.
 
-A range rule is exact when the operands vary independently: both ends are reached.
+A range rule is exact when the operands vary independently: both ends are reached. The meanings keep to
+what `tape` can record.
 """
 
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
+from hwneuron.circuit import gf2
 from hwneuron.circuit.bitwise import bitwise_range
+from hwneuron.circuit.tape import look_up
 from hwneuron.fixed import Integers, Range, integer_array
 from hwneuron.fixed.integers import span_of
 
@@ -100,7 +103,7 @@ class _Binary(Op):
     function: ClassVar[Callable[..., Any]]
 
     def apply(self, *args: Integers) -> Integers:
-        return np.asarray(type(self).function(*args))
+        return type(self).function(*args)
 
 
 class _Arithmetic(_Binary):
@@ -185,7 +188,7 @@ class Wrap(Op):
         return Range(lo, hi) if unbroken else Range.of_bits(self.width, self.signed)
 
     def apply(self, *args: Any) -> Any:
-        bits = (args[0] >> self.low) & ((1 << self.width) - 1)
+        bits = (args[0] >> self.low if self.low else args[0]) & ((1 << self.width) - 1)
         sign = 1 << (self.width - 1)
         return (bits ^ sign) - sign if self.signed else bits
 
@@ -204,7 +207,7 @@ class Clamp(Op):
         return Range(*(min(max(end, self.lo), self.hi) for end in args[0]))
 
     def apply(self, *args: Integers) -> Integers:
-        return np.asarray(np.minimum(np.maximum(args[0], self.lo), self.hi))
+        return np.minimum(np.maximum(args[0], self.lo), self.hi)
 
     def headroom(self, *args: Range) -> int:
         return max(-self.lo, self.hi)
@@ -221,7 +224,7 @@ class Select(Op):
         return if_one.hull(if_zero) if condition.size == 2 else if_one if condition.lo else if_zero
 
     def apply(self, *args: Integers) -> Integers:
-        return np.where(args[0] != 0, args[1], args[2])
+        return np.where(*args)
 
 
 @dataclass(frozen=True)
@@ -241,7 +244,7 @@ class Table(Op):
         return Range(min(reachable), max(reachable))
 
     def apply(self, *args: Integers) -> Integers:
-        return self.array.take(args[0].astype(np.intp, copy=False))
+        return look_up(self.array, args[0])
 
 
 @dataclass(frozen=True)
@@ -260,7 +263,7 @@ class Pack(Op):
         return Range(*(sum(end << place for place, end in enumerate(ends)) for ends in zip(*args, strict=True)))
 
     def apply(self, *args: Integers) -> Integers:
-        return np.asarray(sum(bit << place for place, bit in enumerate(args)))
+        return sum((bit << place for place, bit in enumerate(args[1:], 1)), args[0])
 
 
 @dataclass(frozen=True)
@@ -298,11 +301,33 @@ class WeightedSum(Op):
         return Range(self.bias + sum(map(min, ends)), self.bias + sum(map(max, ends)))
 
     def apply(self, *args: Integers) -> Integers:
-        return np.asarray(sum(weight * arg for weight, arg in zip(self.weights, args, strict=True)) + self.bias)
+        return reduce(operator.add, map(operator.mul, self.weights, args)) + self.bias
 
     def headroom(self, *args: Range) -> int:
         terms = zip(self.weights, args, strict=True)
         return abs(self.bias) + sum(abs(weight) * max(arg.magnitude, 1) for weight, arg in terms)
+
+
+@dataclass(frozen=True)
+class XorMatrix(Op):
+    """The exclusive or of the columns that the operand's bits pick. Its range is that of its bits."""
+
+    kind, operands = "xor_matrix", 1
+    columns: tuple[int, ...]
+
+    @cached_property
+    def _tables(self) -> list[Integers]:
+        return [integer_array(table.tolist()) for table in gf2.slice_tables(self.columns, 8)]
+
+    def bounds(self, *args: Range) -> Range:
+        fits = 0 < len(self.columns) <= 64 and all(0 <= column < 1 << 64 for column in self.columns)
+        require(fits, "a matrix has 1 to 64 rows and columns")
+        require(Range.of_bits(len(self.columns), False).covers(args[0]), f"{args[0]} has bits that no column takes")
+        return Range(0, reduce(operator.or_, self.columns))
+
+    def apply(self, *args: Integers) -> Integers:
+        parts = (look_up(table, args[0] >> 8 * i & 255).astype(args[0].dtype) for i, table in enumerate(self._tables))
+        return reduce(operator.xor, parts)
 
 
 OPS: dict[str, type[Op]] = {
@@ -310,6 +335,6 @@ OPS: dict[str, type[Op]] = {
     for op in (
         *(Input, Constant, Register, Narrow),
         *(Add, Subtract, Multiply, WeightedSum, Shift),
-        *(And, Or, Xor, Wrap, Less, Equal, Select, Clamp, Table, Pack, Lut),
+        *(And, Or, Xor, Wrap, Less, Equal, Select, Clamp, Table, Pack, Lut, XorMatrix),
     )
 }

@@ -47,7 +47,7 @@ def hwneuron(
 
 @app.command()
 def build(
-    source: Annotated[str, Argument(metavar="SOURCE", help="An activation, or an expression in x.")],
+    source: Annotated[str, Argument(metavar="SOURCE", help="An activation, an expression in x, or a stochastic unit.")],
     folder: Annotated[Path | None, Option("-o", metavar="DIR", help="The design folder.  [default: rtl/NAME]")] = None,
     input_format: Annotated[
         str | None,
@@ -65,7 +65,8 @@ def build(
     clip: Annotated[bool, Option("--clip", help="Saturate where the function leaves the output's range.")] = False,
     monotone: Annotated[bool, Option("--monotone", help="Never step against the function's direction.")] = False,
     effort: Annotated[str, Option(metavar="E", help="How long to search: low, normal or high.")] = "normal",
-    seed: Annotated[int, Option(metavar="N", help="For the search's random choices.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="For every random choice, an LFSR's start among them.")] = 0,
+    channels: Annotated[int | None, Option(metavar="N", help="Independent copies of a stochastic unit.")] = None,
     target: Target = None,
     device: Device = None,
     stages: Annotated[int | None, Option(metavar="N", help="Pipeline it, with a latency of N clocks.")] = None,
@@ -81,19 +82,21 @@ def build(
     from hwneuron.design.design import PLOT
     from hwneuron.design.folder import check_destination
 
-    function = hw.activation(source, **_parameters(settings or []))
-    folder = folder or Path("rtl", module_name(function, name))
+    parameters = _parameters(settings or [])
+    folder = folder or Path("rtl", module_name(source, parameters, name))
     check_destination(folder)
     design = hw.build(
-        function,
+        source,
         input_format,
         output_format,
+        parameters=parameters,
         method=method,
         max_error=max_error,
         clip=clip,
         monotone=monotone,
         effort=effort,
         seed=seed,
+        channels=channels,
         target=target,
         device=device,
         stages=stages,
@@ -130,38 +133,44 @@ def verify(
 @app.command()
 def run(
     folder: Folder,
-    source: Annotated[Path, Argument(metavar="INPUT", help="CSV or .npy, one row a sample.")],
+    source: Annotated[Path | None, Argument(metavar="INPUT", help="CSV or .npy, one row a sample.")] = None,
     target: Annotated[Path | None, Option("-o", metavar="OUTPUT", help="CSV or .npy.  [default: print CSV]")] = None,
     codes: Annotated[bool, Option("--codes", help="Read and write raw integer codes.")] = False,
     rounding: Annotated[
         str, Option(metavar="MODE", help="For inputs: ties_even, ties_away, ties_pos, floor or to_zero.")
     ] = "ties_even",
     overflow: Annotated[str, Option(metavar="MODE", help="For inputs: saturate or wrap.")] = "saturate",
+    slots: Annotated[
+        int | None, Option(metavar="N", help="For a stochastic design: hold each row's levels for N clocks.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Emulate a design, bit for bit."""
     from hwneuron.data import csv_lines, write_rows
-    from hwneuron.design.batch import run_file
+    from hwneuron.design.batch import run_file, stream_file
     from hwneuron.design.folder import check_not_a_design_file
 
-    if target and target.exists() and source.exists() and target.samefile(source):
+    if target and source and target.exists() and source.exists() and target.samefile(source):
         raise InputError(f"{target} is the input file. Write the outputs to another.")
     if target:
         check_not_a_design_file(target)
     design = hw.load(folder)
-    rows, clipped = run_file(design, source, codes, hw.Rounding(rounding), hw.Overflow(overflow))
-    names = [field.name for field in design.interface.outputs]
-    if clipped:
-        fate = "wrapped" if overflow == hw.Overflow.WRAP else "saturated"
-        print(f"{clipped:,} of {len(rows.values):,} inputs lie outside {design.input}: {fate}.", file=sys.stderr)
-    result: dict[str, Any] = {"rows": len(rows.values), "clipped": clipped}
+    modes = hw.Rounding(rounding), hw.Overflow(overflow)
+    found = run_file(design, source, codes, *modes) if slots is None else stream_file(design, source, codes, slots)
+    header = list(design.outputs) * found.has_header
+    if found.clipped:
+        values, fate = found.rows * len(design.inputs), "wrapped" if modes[1] is hw.Overflow.WRAP else "saturated"
+        limits = design.input if isinstance(design, hw.FunctionDesign) else "their range"
+        print(f"{found.clipped:,} of {values:,} inputs lie outside {limits}: {fate}.", file=sys.stderr)
+    result: dict[str, Any] = {"rows": found.rows, "clipped": found.clipped}
     if target:
-        write_rows(target, rows, names)
-        _show(as_json, result | {"file": str(target)}, f"Wrote {len(rows.values):,} rows to {target}.")
+        write_rows(target, found.blocks, found.rows, header)
+        _show(as_json, result | {"file": str(target)}, f"Wrote {found.rows:,} rows to {target}.")
     elif as_json:
-        _show(as_json, result | {"outputs": rows.values.reshape(-1, len(names)).tolist()}, "")
+        outputs = [row for block in found.blocks for row in block.reshape(len(block), -1).tolist()]
+        _show(as_json, result | {"outputs": outputs}, "")
     else:
-        sys.stdout.writelines(csv_lines(rows, names))
+        sys.stdout.writelines(csv_lines(found.blocks, header))
 
 
 @app.command()
@@ -181,7 +190,7 @@ def synth(
 
 @app.command("list")
 def list_all(as_json: Json = False) -> None:
-    """List the activations, methods, simulators and devices."""
+    """List the activations, stochastic units, methods, simulators and devices."""
     catalogue, lines = hw.catalogue(), []
     for kind, entries in catalogue.items():
         lines += ["", f"{kind.capitalize()}:"]
@@ -191,10 +200,15 @@ def list_all(as_json: Json = False) -> None:
             )
             continue
         for entry in entries:
-            defaults = " ".join(f"{name}={value:g}" for name, value in entry.get("parameters", {}).items())
+            defaults = " ".join(_setting(name, value) for name, value in entry.get("parameters", {}).items())
             text = entry.get("definition") or entry["description"]
-            lines.append(f"  {entry['name']:<18}{text:<56}{defaults}".rstrip())
+            gap = f"\n{'':<24}" if kind == "units" else ""
+            lines.append(f"  {entry['name']:<20}{text:<56}{gap}{defaults}".rstrip())
     _show(as_json, catalogue, "\n".join(lines[1:]))
+
+
+def _setting(name: str, default: float | str | None) -> str:
+    return name if default is None else f"{name}={default}" if isinstance(default, str) else f"{name}={default:g}"
 
 
 def _parameters(settings: list[str]) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Reading and writing rows of numbers, by the file's suffix."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,25 +37,31 @@ def read_rows(path: Path, names: Sequence[str], exact: bool = False) -> Rows:
         raise InputError(f"{path}: {error}") from None
 
 
-def write_rows(path: Path, rows: Rows, names: Sequence[str]) -> None:
+def write_rows(path: Path, blocks: Iterable[NDArray[Any]], count: int, header: Sequence[str] = ()) -> None:
+    """Write `count` rows as they come. A .npy file has no header."""
     if not _is_npy(path):
         with path.open("w", encoding="utf-8") as text:
-            text.writelines(csv_lines(rows, names))
-    elif rows.values.dtype == object:
+            text.writelines(csv_lines(blocks, header))
+        return
+    blocks = iter(blocks)
+    first = next(blocks, np.empty(0))
+    if first.dtype == object:
         raise InputError(f"{path} cannot hold values this wide without losing bits. Write a CSV file.")
-    else:
-        with path.open("wb") as binary:
-            np.save(binary, rows.values)
+    with path.open("wb") as binary:
+        layout = {"descr": first.dtype.str, "fortran_order": False, "shape": (count, *first.shape[1:])}
+        np.lib.format.write_array_header_1_0(binary, layout)
+        binary.writelines(np.ascontiguousarray(block).data for block in chain([first], blocks))
 
 
-def csv_lines(rows: Rows, names: Sequence[str]) -> Iterator[str]:
+def csv_lines(blocks: Iterable[NDArray[Any]], header: Sequence[str] = ()) -> Iterator[str]:
     """The text of a CSV file, many lines at a time."""
-    if rows.has_header:
-        yield ",".join(names) + "\n"
-    table = rows.values.reshape(-1, len(names))
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        columns = (map(str, column) for column in table[start : start + _ROWS_AT_ONCE].T.tolist())
-        yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+    if header:
+        yield ",".join(header) + "\n"
+    for block in blocks:
+        for start in range(0, len(block), _ROWS_AT_ONCE):
+            part = block[start : start + _ROWS_AT_ONCE]
+            columns = (map(str, column) for column in part.reshape(len(part), -1).T.tolist())
+            yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
 def _is_npy(path: Path) -> bool:

@@ -1,29 +1,76 @@
 """Running a design on a file of samples, with no digit lost at any width."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwneuron.data import Rows, read_rows
 from hwneuron.design.design import Design
-from hwneuron.fixed import Overflow, Rounding
+from hwneuron.design.stochastic import StochasticDesign
+from hwneuron.errors import InputError
+from hwneuron.fixed import Integers, Overflow, Rounding
 from hwneuron.fixed.rounding import DEFAULT_MODES
 
 # Beyond these widths, float64 would lose digits that decide an input's rounding, or bits of an output.
 _FLOAT_INPUT_BITS, _FLOAT_OUTPUT_BITS = 32, 53
 
 
-def run_file(design: Design, path: Path, codes: bool, rounding: Rounding, overflow: Overflow) -> tuple[Rows, int]:
-    """The outputs, shaped like the inputs, and how many inputs lay outside their format."""
-    names = [field.name for field in design.interface.inputs]
+class Results(NamedTuple):
+    blocks: Iterable[NDArray[Any]]  # of rows of outputs
+    rows: int
+    has_header: bool
+    clipped: int = 0  # of the input values
+
+
+def run_file(design: Design, path: Path | None, codes: bool, rounding: Rounding, overflow: Overflow) -> Results:
     # Only the default modes are indifferent to digits far below a step, and to those of a value far out of range.
     usual = (rounding, overflow) == DEFAULT_MODES
-    rows = read_rows(path, names, exact=design.input.width > _FLOAT_INPUT_BITS or not usual)
+    rows = _read(design, path, not usual or any(number.width > _FLOAT_INPUT_BITS for number in design.inputs.values()))
     if codes:
-        return Rows(design.run_codes(rows.values), rows.has_header), 0
-    if design.output.width <= _FLOAT_OUTPUT_BITS:
+        return Results([design.run_codes(rows.values)], len(rows.values), rows.has_header)
+    if _fits_floats(design):
         outputs = design.run(rows.values, rounding, overflow)
     else:
-        exact = np.vectorize(design.output.to_decimal, otypes=[object])
-        outputs = exact(design.run_codes(design.input.quantize(rows.values, rounding, overflow)))
-    return Rows(outputs, rows.has_header), design.input.count_clipped(rows.values, rounding)
+        columns = zip(design.inputs.items(), rows.values.reshape(len(rows.values), -1).T, strict=True)
+        quantised = {name: number.quantize(column, rounding, overflow) for (name, number), column in columns}
+        outputs = _as_values(design, design.run_codes(quantised))
+    return Results([outputs], len(outputs), rows.has_header, design.count_clipped(rows.values, rounding))
+
+
+def stream_file(design: Design, path: Path | None, codes: bool, slots: int) -> Results:
+    """Each row's levels for `slots` clocks. The results are made as they are read."""
+    if not isinstance(design, StochasticDesign):
+        raise InputError("--slots applies only to a stochastic design.")
+    if path is None and not design.inputs:
+        levels, has_header = np.empty((1, 0)), True
+    else:
+        rows = _read(design, path, exact=False)
+        levels, has_header = rows.values.reshape(len(rows.values), -1), rows.has_header
+    if codes and design.inputs:
+        columns = zip(design.inputs.values(), levels.T, strict=True)
+        levels = np.stack([number.to_real(number.check_codes(column)) for number, column in columns], 1)
+    blocks = design.stream(levels, slots)
+    whole = codes or all(number.frac == 0 for number in design.outputs.values())
+    return Results(blocks if whole else (_as_values(design, b) for b in blocks), len(levels) * slots, has_header)
+
+
+def _read(design: Design, path: Path | None, exact: bool) -> Rows:
+    if not design.inputs:
+        raise InputError("this design has no input. Leave out INPUT, and give the number of clocks with --slots.")
+    if path is None:
+        raise InputError(f"give an INPUT file, with a column for {', '.join(design.inputs)}.")
+    return read_rows(path, list(design.inputs), exact)
+
+
+def _fits_floats(design: Design) -> bool:
+    return all(number.width <= _FLOAT_OUTPUT_BITS for number in design.outputs.values())
+
+
+def _as_values(design: Design, codes: Integers) -> NDArray[Any]:
+    floats = _fits_floats(design)
+    columns = zip(design.outputs.values(), codes.reshape(len(codes), -1).T, strict=True)
+    values = [n.to_real(column) if floats else np.vectorize(n.to_decimal, [object])(column) for n, column in columns]
+    return np.stack(values, 1).reshape(codes.shape)

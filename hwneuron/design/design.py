@@ -1,6 +1,7 @@
-"""A design: a function, the circuit that approximates it, its HDL, and what is known about them."""
+"""What every design has: a circuit, its HDL, and what is known about them."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
@@ -9,17 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from hwneuron import eda, report
-from hwneuron.activations import Activation
-from hwneuron.approx import Accuracy, Problem
+from hwneuron import eda
 from hwneuron.circuit import Circuit, circuit_to_json, estimate_luts
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.design.folder import check_not_a_design_file, sha256, write_folder
-from hwneuron.design.manifest import FORMAT_VERSION, MANIFEST, Manifest, Port, Source
+from hwneuron.design.manifest import FORMAT_VERSION, MANIFEST, Manifest, Port
+from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.design.runner import Runner
-from hwneuron.design.source import source_files
-from hwneuron.design.trace import trace
-from hwneuron.design.verification import STORED_VECTORS, Verification, fingerprint, make_vectors, vector_count
+from hwneuron.design.verification import STORED_VECTORS, Verification, checked_count, fingerprint, with_outputs
+from hwneuron.eda.cosimulate import Simulator
 from hwneuron.eda.devices import Device, choose_device
 from hwneuron.eda.synthesis import Synthesis, synthesise
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Rounding
@@ -33,16 +32,14 @@ PathLike = str | os.PathLike[str]
 CIRCUIT, SUMMARY, PLOT = "circuit.json", "report.txt", "report.png"
 
 
-@dataclass(frozen=True, repr=False)
-class Design:
-    """Made by `build` or `load`."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Design(ABC):
+    """Made by `build` or `load`. Each kind of source has a subclass, which adds its reference and its report."""
 
-    function: Activation
     interface: Interface
     circuit: Circuit
     method: str
     details: str
-    accuracy: Accuracy
     device: Device
     command: str
     sources: Mapping[str, str] = field(default_factory=dict)  # the Verilog, by file name
@@ -54,11 +51,21 @@ class Design:
         return self.interface.top
 
     @property
+    def inputs(self) -> dict[str, Format]:
+        return {port.name: port.format for port in self.interface.inputs}
+
+    @property
+    def outputs(self) -> dict[str, Format]:
+        return {port.name: port.format for port in self.interface.outputs}
+
+    @property
     def input(self) -> Format:
+        """Of the first input."""
         return self.interface.inputs[0].format
 
     @property
     def output(self) -> Format:
+        """Of the first output."""
         return self.interface.outputs[0].format
 
     @property
@@ -71,20 +78,28 @@ class Design:
 
     def run(
         self,
-        x: ArrayLike,
+        x: Samples,
         rounding: Rounding | str = Rounding.TIES_EVEN,
         overflow: Overflow | str = Overflow.SATURATE,
     ) -> Floats:
-        """What the hardware gives for real values of any shape. The modes say how they become codes."""
+        """What the hardware gives for real values. The modes say how they become codes.
+
+        Where there are several inputs or outputs, they lie along the last axis.
+        """
         return self._runner.reals(x, Rounding(rounding), Overflow(overflow))[()]
 
-    def run_codes(self, codes: ArrayLike) -> Integers:
-        """What the hardware gives for integer codes of any shape."""
+    def run_codes(self, codes: Samples) -> Integers:
+        """What the hardware gives for integer codes."""
         return self._runner.codes(codes)[()]
 
+    def count_clipped(self, x: Samples, rounding: Rounding | str = Rounding.TIES_EVEN) -> int:
+        """How many of the values `run` would saturate."""
+        columns = zip(self.inputs.values(), self._rows.columns(x)[0], strict=True)
+        return sum(number.count_clipped(column, rounding) for number, column in columns)
+
+    @abstractmethod
     def reference(self, x: ArrayLike) -> Floats:
-        """The float function, with nothing quantised or clipped."""
-        return self.function(x)
+        """The float model, with nothing quantised."""
 
     @property
     def block(self) -> Callable[..., Any]:
@@ -96,15 +111,14 @@ class Design:
 
     def verify(self, sim: str = "builtin", *, vectors: int | None = None, vcd: PathLike | None = None) -> Verification:
         """Co-simulate the Verilog against the emulator. Raises VerificationError unless every bit matches."""
-        simulator, codes = eda.simulator(sim), self.input.codes
-        count = vector_count(codes, simulator, vectors, waves=vcd is not None)
+        simulator, every = eda.simulator(sim), self._distinct_inputs
+        count = self._usual_vectors(simulator) if vectors is None else checked_count(vectors)
+        count = min(count, every or count, STORED_VECTORS if vcd is not None and vectors is None else count)
         if vcd is not None:
             check_not_a_design_file(Path(vcd))
         module = eda.Module(self.interface, self.sources, self.circuit)
         eda.cosimulate(simulator.name, module, self._vectors(count), None if vcd is None else Path(vcd))
-        return Verification(
-            simulator.name, count, count == codes.size, simulator.reads_verilog, fingerprint(self.sources)
-        )
+        return Verification(simulator.name, count, count == every, simulator.reads_verilog, fingerprint(self.sources))
 
     def synth(self, target: str | None = None, device: str | None = None, *, timing: bool = True) -> Synthesis:
         """Synthesise the Verilog, for the part that it was built for unless another is given.
@@ -114,48 +128,33 @@ class Design:
         part = choose_device(target, device, self.device)
         return synthesise(self.sources, self.interface, part, timing)
 
+    @abstractmethod
     def summary(self) -> dict[str, Any]:
         """Every figure of the report, as plain data."""
-        return {
-            "top": self.name,
-            "function": self.function.name,
-            "definition": self.function.definition,
-            "parameters": dict(self.function.parameters),
-            "input": report.describe_format(self.input),
-            "output": report.describe_format(self.output),
-            "method": self.method,
-            "details": self.details,
-            "estimated_luts": self._estimated_luts,
-            "target": self.device.target,
-            "device": self.device.name,
-            "latency": self.latency,
-            "placed": self.placed and asdict(self.placed),
-            "error": report.describe_error(self.accuracy, self.input, self.output),
-            "verifications": [asdict(record) for record in self.verifications],
-            "command": self.command,
-        }
 
+    @abstractmethod
+    def header(self) -> list[str]:
+        """The comment at the top of the HDL."""
+
+    @abstractmethod
     def plot(self) -> "Figure":
-        """The curve and the error, as a Matplotlib figure."""
-        from hwneuron.report.plot import error_figure
-
-        return error_figure(self.summary(), trace(self._problem, self.accuracy, self._runner))
+        """The report's picture, as a Matplotlib figure."""
 
     def save(self, folder: PathLike) -> Path:
         """Write the design folder. An earlier design there is replaced whole, or not at all."""
-        from hwneuron.report.plot import error_png
+        from hwneuron.report.plot import png
 
-        vectors, interface = self._vectors(STORED_VECTORS), self.interface
+        vectors, interface = self._vectors(self.stored_vectors), self.interface
         texts = {
             **self.sources,
-            **testbench_files(interface, vectors.count),
+            **testbench_files(interface, vectors),
             vectors_file(interface): "".join(vectors.text(interface)),
             CIRCUIT: circuit_to_json(self.circuit),
             SUMMARY: f"{self}\n",
         }
+        own_files, own_entries = self._stored()
         files = {name: text.encode(errors="surrogateescape") for name, text in texts.items()}
-        files |= source_files(self.function, self.input, self.accuracy)
-        files[PLOT] = error_png(self.summary(), trace(self._problem, self.accuracy, self._runner))
+        files |= own_files | {PLOT: png(self.plot)}
         manifest = Manifest(
             format_version=FORMAT_VERSION,
             top=self.name,
@@ -167,35 +166,63 @@ class Design:
             interval=1,
             inputs=[Port.of(port) for port in interface.inputs],
             outputs=[Port.of(port) for port in interface.outputs],
-            source=Source(self.function.kind, self.function.name, dict(self.function.parameters)),
             command=self.command,
             method=self.method,
             details=self.details,
             device=self.device.name,
             placed=self.placed,
-            error_steps=self.accuracy,
             verifications=list(self.verifications),
             files={name: sha256(content) for name, content in files.items()},
+            **own_entries,
         )
         write_folder(Path(folder), files | {MANIFEST: manifest.to_json().encode()})
         return Path(folder)
 
-    def __str__(self) -> str:
-        return report.summary_text(self.summary())
+    @property
+    @abstractmethod
+    def stored_vectors(self) -> int:
+        """How many the folder's testbench has."""
 
-    def __repr__(self) -> str:
-        return f"<Design {self.name}: {self.input} to {self.output} by {self.method}>"
+    @abstractmethod
+    def stimulus(self, count: int) -> dict[str, Integers]:
+        """Codes that put the hardware through its paces, by port."""
+
+    @abstractmethod
+    def _usual_vectors(self, simulator: Simulator) -> int: ...
+
+    @abstractmethod
+    def _stored(self) -> tuple[dict[str, bytes], dict[str, Any]]:
+        """The files, and the entries of the manifest, that are this kind's own."""
+
+    @property
+    def _distinct_inputs(self) -> int | None:
+        """The number of vectors that would try everything, if there is one."""
+        return None
+
+    def _hardware_summary(self) -> dict[str, Any]:
+        return {
+            "top": self.name,
+            "method": self.method,
+            "details": self.details,
+            "estimated_luts": self._estimated_luts,
+            "target": self.device.target,
+            "device": self.device.name,
+            "latency": self.latency,
+            "placed": self.placed and asdict(self.placed),
+            "verifications": [asdict(record) for record in self.verifications],
+            "command": self.command,
+        }
 
     def _vectors(self, count: int) -> Vectors:
-        return make_vectors(self.circuit, self.interface, self.accuracy.edges, count)
+        return with_outputs(self.circuit, self.interface, self.stimulus(count), count, self.latency)
 
     @cached_property
-    def _runner(self) -> Runner:
-        return Runner(self.circuit, self.interface)
+    def _rows(self) -> RowRunner:
+        return RowRunner(self.circuit, self.interface)
 
     @cached_property
-    def _problem(self) -> Problem:
-        return Problem(self.function.shape, self.input, self.output)
+    def _runner(self) -> Runner | RowRunner:
+        return self._rows
 
     @cached_property
     def _estimated_luts(self) -> int:

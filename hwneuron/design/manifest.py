@@ -4,7 +4,7 @@ import json
 import re
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -34,12 +34,12 @@ class Port(msgspec.Struct):
 
 
 class Source(msgspec.Struct):
-    kind: Kind
+    kind: Literal[Kind, "stochastic"]
     name: str
-    parameters: dict[str, float]
+    parameters: dict[str, float | str]
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
     format_version: int
     top: str
     verilog: list[str]
@@ -56,18 +56,24 @@ class Manifest(msgspec.Struct):
     details: str
     device: str
     placed: Synthesis | None
-    error_steps: Accuracy
+    error_steps: Accuracy | None = None  # of a function
+    error: float | None = None  # the bound on a stochastic design's mean output
     verifications: list[Verification]
     files: dict[str, str]  # the SHA-256 of every other file that hwneuron wrote here
 
     def __post_init__(self) -> None:
-        if len(self.inputs) != 1 or len(self.outputs) != 1 or not self.verilog:
-            raise ValueError("an activation has one input, one output and its Verilog")
+        if not self.outputs or not self.verilog:
+            raise ValueError("a design has an output and its Verilog")
         if self.device not in DEVICES:
             raise ValueError(f"there is no device {self.device!r}")
-        lo, hi = Format.parse(self.inputs[0].format).codes
-        if any(a >= b for a, b in pairwise([lo, *self.error_steps.edges, hi + 1])):
-            raise ValueError("the edges are not in order within the input's range")
+        if (self.error_steps is not None) != (self.source.kind in get_args(Kind)):
+            raise ValueError("a function, and nothing else, has error_steps")
+        if self.error_steps:
+            if len(self.inputs) != 1 or len(self.outputs) != 1:
+                raise ValueError("a function has one input and one output")
+            lo, hi = Format.parse(self.inputs[0].format).codes
+            if any(a >= b for a, b in pairwise([lo, *self.error_steps.edges, hi + 1])):
+                raise ValueError("the edges are not in order within the input's range")
         # These names reach tool scripts and file operations, so they must be plain.
         for name in (self.top, *self.module_interface().ports):
             if not is_valid_name(name):

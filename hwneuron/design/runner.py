@@ -1,11 +1,12 @@
 """Fast, bit-exact emulation of a core with one input and one output."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from hwneuron.circuit import Circuit, evaluate
+from hwneuron.design.rows import Samples
 from hwneuron.fixed import Floats, Integers, Overflow, Rounding
 from hwneuron.fixed.reals import real_array
 from hwneuron.fixed.rounding import DEFAULT_MODES
@@ -28,8 +29,8 @@ class Runner:
         (self._input,), (self._output,) = interface.inputs, interface.outputs
         self._tabled = self._input.format.width <= _TABLE_BITS
 
-    def codes(self, inputs: ArrayLike) -> Integers:
-        values, source = real_array(inputs), self._input.format
+    def codes(self, inputs: Samples) -> Integers:
+        values, source = self._array(inputs), self._input.format
         flat = values.reshape(-1)
         result = np.empty(flat.shape, self._output.format.codes.dtype)
         if self._worth_compiling(flat) and flat.dtype == result.dtype == np.int64:
@@ -42,8 +43,8 @@ class Runner:
             result[part] = self._code_table.take(codes - source.codes.lo) if self._tabled else self._evaluate(codes)
         return result.reshape(values.shape)
 
-    def reals(self, inputs: ArrayLike, rounding: Rounding, overflow: Overflow) -> Floats:
-        values, source = real_array(inputs), self._input.format
+    def reals(self, inputs: Samples, rounding: Rounding, overflow: Overflow) -> Floats:
+        values, source = self._array(inputs), self._input.format
         flat = values.reshape(-1)
         result = np.empty(flat.shape)
         usual = (rounding, overflow) == DEFAULT_MODES
@@ -60,6 +61,9 @@ class Runner:
             else:
                 result[part] = self._output.format.to_real(self._evaluate(codes))
         return result.reshape(values.shape)
+
+    def _array(self, inputs: Samples) -> Integers:
+        return real_array(inputs.get(self._input.name, inputs) if isinstance(inputs, Mapping) else inputs)  # type: ignore[arg-type]
 
     def _worth_compiling(self, flat: Integers) -> bool:
         return self._tabled and flat.size >= LONG_INPUT

@@ -1,16 +1,15 @@
-"""Choosing the vectors for a co-simulation, and the record of one that passed."""
+"""The vectors for a co-simulation, and the record of one that passed."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from hwneuron.circuit import Circuit, evaluate
-from hwneuron.eda.cosimulate import Simulator
 from hwneuron.errors import InputError
-from hwneuron.fixed import Range
-from hwneuron.fixed.sampling import spread
+from hwneuron.fixed import Integers
 from hwneuron.hdl import Interface, Vectors
 
 MAX_VECTORS = 1 << 24
@@ -31,18 +30,21 @@ def fingerprint(sources: Mapping[str, str]) -> str:
     return hashlib.sha256("".join(sources.values()).encode(errors="surrogateescape")).hexdigest()
 
 
-def vector_count(codes: Range, simulator: Simulator, asked: int | None, waves: bool) -> int:
-    if asked is not None:
-        if not isinstance(asked, int | np.integer) or not 1 <= asked <= MAX_VECTORS:
-            raise InputError(f"the number of vectors must be a whole number from 1 to {MAX_VECTORS:,}, not {asked}.")
-        return min(int(asked), codes.size)
-    count = codes.size if codes.width <= simulator.exhaustive_bits else simulator.samples
-    return min(count, STORED_VECTORS) if waves else count
+def checked_count(vectors: int) -> int:
+    if not isinstance(vectors, int | np.integer) or not 1 <= vectors <= MAX_VECTORS:
+        raise InputError(f"the number of vectors must be a whole number from 1 to {MAX_VECTORS:,}, not {vectors}.")
+    return int(vectors)
 
 
-def make_vectors(circuit: Circuit, interface: Interface, edges: Sequence[int], count: int) -> Vectors:
-    """Every input in ascending order if `count` allows, with the emulator's outputs."""
-    (field,) = interface.inputs
-    # The last input stays on until its result is out.
-    inputs = {field.name: np.pad(spread(field.format.codes, edges, count), (0, interface.latency), mode="edge")}
-    return Vectors(inputs | evaluate(circuit, inputs))
+def with_outputs(
+    circuit: Circuit, interface: Interface, applied: Mapping[str, Integers], count: int, extra: int = 0
+) -> Vectors:
+    """These codes with the emulator's outputs. The last stay on for `extra` clocks, until their result is out."""
+    applied = {name: np.pad(codes, (0, extra), mode="edge") for name, codes in applied.items()}
+    resets = np.flatnonzero(applied.get(interface.reset or "", np.zeros(0))[:-1])
+    # Reset acts on the rising edge, so the outputs of that clock are still those of the run before.
+    runs = [
+        evaluate(circuit, {name: applied[name][start:stop] for name in circuit.inputs}, stop - start)
+        for start, stop in pairwise([0, *(int(row) + 1 for row in resets), count + extra])
+    ]
+    return Vectors(applied | {name: np.concatenate([run[name] for run in runs]) for name in circuit.outputs})

@@ -87,7 +87,7 @@ def compute(kind: str, parameters: Parameters, ports: Mapping[str, Words]) -> Wo
         result = ports["A"] == ones(widths[0])
     else:
         result = _shift(kind, ports["A"], widths[0], bool(parameters["A_SIGNED"]), ports["B"], width)
-    return np.asarray(result).astype(np.uint64 if result.dtype == bool else result.dtype).astype(storage(width))
+    return result.astype(np.uint64 if result.dtype == bool else result.dtype, copy=False).astype(storage(width))
 
 
 def _multiplex(ways: int, ports: Mapping[str, Words]) -> Words:

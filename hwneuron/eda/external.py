@@ -42,7 +42,7 @@ def _run_testbench(
     vcd: Path | None,
 ) -> None:
     interface = module.interface
-    files = {**module.verilog, **testbench_files(interface, vectors.count)}
+    files = {**module.verilog, **testbench_files(interface, vectors)}
     with scratch(files) as folder:
         with (folder / vectors_file(interface)).open("w", encoding="ascii") as file:
             file.writelines(vectors.text(interface))

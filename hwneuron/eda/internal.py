@@ -14,6 +14,7 @@ from hwneuron.fixed import Format, Integers
 from hwneuron.hdl import Interface, Vectors
 
 _BLOCK = 1 << 14
+_WORDS_AT_ONCE = 1 << 25  # every cell's words for a block are kept
 
 
 def run_builtin(module: Module, vectors: Vectors, vcd: Path | None) -> None:
@@ -29,11 +30,11 @@ def run_builtin(module: Module, vectors: Vectors, vcd: Path | None) -> None:
     if interface.reset:
         idle = {field.name: np.zeros(1, cells.storage(field.format.width)) for field in interface.inputs}
         netlist.run(idle | low | {interface.reset: np.ones(1, np.uint64)}, 1)
-    block = 1 if netlist.has_feedback else _BLOCK
+    block = min(_BLOCK, max(_WORDS_AT_ONCE // netlist.size, 64))
     for start in range(0, vectors.count, block):
         part = slice(start, min(start + block, vectors.count))
-        applied = {f.name: _words(vectors.codes[f.name][part], f.format) for f in interface.inputs}
-        words = netlist.run(applied | low, part.stop - start)
+        applied = {f.name: _words(vectors.codes[f.name][part], f.format) for f in vectors.driven(interface)}
+        words = netlist.run(low | applied, part.stop - start)
         for name, probe in probes.items():
             seen[name][part] = probe(words)
 
@@ -48,7 +49,7 @@ def run_myhdl(module: Module, vectors: Vectors, vcd: Path | None) -> None:
     interface = module.interface
     actual = simulate(module.circuit, interface, vectors)
     if vcd:
-        widths = {field.name: field.format.width for field in interface.fields}
+        widths = {field.name: field.format.width for field in vectors.fields(interface)}
         write_vcd(vcd, interface.top, widths, {**vectors.codes, **actual})
     compare("myhdl", interface, vectors, actual)
 

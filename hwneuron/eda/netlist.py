@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
 
+from hwneuron.circuit.loops import Feedback, groups
+from hwneuron.circuit.tape import Loop, look_up
 from hwneuron.eda import cells
 from hwneuron.eda.cells import Words
 from hwneuron.eda.programs import last_lines, scratch
@@ -26,6 +28,12 @@ class _Cell:
     inputs: dict[str, Reader]
     width: int
     contents: Words | None
+
+    def compute(self, words: Mapping[str, Words]) -> Words:
+        ports = {port: read(words) for port, read in self.inputs.items()}
+        if self.contents is not None:
+            return look_up(self.contents, ports["RD_ADDR"])
+        return cells.compute(self.kind, self.parameters, ports)
 
 
 def read_verilog(files: Mapping[str, str], top: str) -> dict[str, Any]:
@@ -60,13 +68,22 @@ class Netlist:
 
         self._cells = {f"cell {name}": self._cell(cell) for name, cell in module["cells"].items()}
         self._state = {name: cells.ones(cell.width) for name, cell in self._cells.items() if cell.kind == "$dff"}
-        sources = {f"cell {name}": self._sources(cell) for name, cell in module["cells"].items()}
-        try:
-            self._order, self.has_feedback = list(TopologicalSorter(sources).static_order()), False
-        except CycleError:
-            sources |= {name: set() for name in self._state}
-            self._order, self.has_feedback = list(TopologicalSorter(sources).static_order()), True
+        self._sources: dict[str, list[str]] = {name: [] for name in driven}
+        self._sources |= {f"cell {name}": self._drivers_of(cell) for name, cell in module["cells"].items()}
+        names = list(TopologicalSorter(self._sources | dict.fromkeys(self._state, ())).static_order())
+        self._plan: list[str | Feedback[str]] = []
+        index = {name: position for position, name in enumerate(names)}
+        for group in groups([[index[source] for source in self._sources[name]] for name in names]):
+            members = [names[position] for position in group if names[position] in self._cells]
+            if any(name in self._sources[other] for name in members[:1] for other in members):
+                self._plan.append(self._feedback(members))
+                members = [name for name in members if name not in self._state]
+            self._plan += members
         self._nets = {name: net["bits"] for name, net in module["netnames"].items() if not net["hide_name"]}
+
+    @property
+    def size(self) -> int:
+        return len(self._widths)
 
     def named_wires(self) -> dict[str, int]:
         """The width of each wire that can be probed."""
@@ -77,23 +94,33 @@ class Netlist:
         return self._reader(self._nets[wire])
 
     def run(self, inputs: Mapping[str, Words], count: int) -> dict[str, Words]:
-        """Every driver's words over `count` clocks, for probes to read. With feedback, one clock a call."""
+        """Every driver's words over `count` clocks, for probes to read."""
         words = dict(inputs)
-        for name in self._order:
-            cell = self._cells.get(name)
-            if cell is None:
-                continue
-            if cell.kind == "$dff":
-                words[name] = np.full(count, self._state[name], cells.storage(cell.width))
-                if count > 1:
-                    words[name][1:] = np.broadcast_to(cell.inputs["D"](words), count)[:-1]
-            elif cell.contents is not None:
-                words[name] = cell.contents[cell.inputs["RD_ADDR"](words).astype(np.intp)]
+        for step in self._plan:
+            if isinstance(step, Feedback):
+                words.update(step.run(words, count))
+            elif step in self._state:
+                fed = np.broadcast_to(self._cells[step].inputs["D"](words), count)
+                words[step] = np.full(count, self._state[step], fed.dtype)
+                words[step][1:], self._state[step] = fed[:-1], int(fed[-1])
             else:
-                ports = {port: read(words) for port, read in cell.inputs.items()}
-                words[name] = cells.compute(cell.kind, cell.parameters, ports)
-        self._state = {name: int(self._cells[name].inputs["D"](words)[-1]) for name in self._state}
+                words[step] = self._cells[step].compute(words)
         return words
+
+    def _feedback(self, members: list[str]) -> Feedback[str]:
+        flip_flops = [name for name in members if name in self._state]
+        logic = [name for name in members if name not in self._state]
+        outside = sorted({source for name in members for source in self._sources[name]}.difference(members))
+
+        def step(inputs: list[Words], state: list[Words]) -> list[Words]:
+            words = dict(zip(outside + flip_flops, inputs + state, strict=True))
+            for name in logic:
+                words[name] = self._cells[name].compute(words)
+            return [self._cells[name].inputs["D"](words) for name in flip_flops]
+
+        state = [np.array([self._state[name]], cells.storage(self._widths[name])) for name in flip_flops]
+        loop = Loop(step, [cells.storage(self._widths[name]) for name in outside], state)
+        return Feedback(loop, outside, flip_flops)
 
     def _cell(self, cell: Mapping[str, Any]) -> _Cell:
         inputs = {port: self._reader(bits) for port, bits in _data_inputs(cell).items()}
@@ -105,8 +132,9 @@ class Netlist:
             contents = np.array(entries[::-1], dtype=cells.storage(width))
         return _Cell(cell["type"], _numbers(cell), inputs, width, contents)
 
-    def _sources(self, cell: Mapping[str, Any]) -> set[str]:
-        return {self._drivers[b][0] for bits in _data_inputs(cell).values() for b in bits if b in self._drivers}
+    def _drivers_of(self, cell: Mapping[str, Any]) -> list[str]:
+        read = (bit for bits in _data_inputs(cell).values() for bit in bits)
+        return sorted({self._drivers[bit][0] for bit in read if bit in self._drivers})
 
     def _reader(self, bits: Bits) -> Reader:
         constant, runs = 0, list[list[Any]]()

@@ -9,6 +9,8 @@ from hwneuron.errors import InputError
 from hwneuron.hdl.blocks import Process, Wire
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering, instantiate
+from hwneuron.hdl.numbering import claim_number
+from hwneuron.stochastic.noise import for_instance
 
 
 def _check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
@@ -29,10 +31,17 @@ def _check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
 
 
 @block
-def core(circuit: Circuit, interface: Interface, **ports: Wire) -> Process:
+def core(circuit: Circuit, interface: Interface, /, **ports: Wire) -> Process:
     _check_ports(interface, ports)
     lowering = Lowering(circuit, interface, {name: ports[name] for name in interface.ports})
     instance = instantiate(lowering)
     # A signal takes its name from the outermost block that lists it.
     instance.sigdict.update(lowering.signals)
     return instance
+
+
+@block
+def stochastic_core(circuit: Circuit, interface: Interface, /, instance: int | None = None, **ports: Wire) -> Process:
+    _check_ports(interface, ports)
+    number = claim_number(interface.top, ports[interface.controls[0]], instance)
+    return core(for_instance(circuit, number), interface, **ports)

@@ -6,7 +6,7 @@ from typing import Any
 from myhdl import ConcatSignal, Signal, block, modbv
 
 from hwneuron.circuit import Circuit, Node, ops
-from hwneuron.circuit.passes import expand_sums
+from hwneuron.circuit.passes import expand_matrices, expand_sums
 from hwneuron.fixed import Range
 from hwneuron.hdl import blocks
 from hwneuron.hdl.blocks import Process, Wire
@@ -54,7 +54,7 @@ class Lowering:
         self._name_of = {id(wire): name for name, wire in ports.items()}
         self._signed_copies: dict[int, Wire] = {}
 
-        circuit = expand_sums(circuit)
+        circuit = expand_matrices(expand_sums(circuit))
         self._nodes = circuit.nodes
         self._wires: list[Wire] = []
         for node in circuit.nodes:

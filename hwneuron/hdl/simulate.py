@@ -31,7 +31,7 @@ def simulate(circuit: Circuit, interface: Interface, vectors: Vectors) -> dict[s
                 if level:
                     yield from tick()
             for row in range(vectors.count):
-                for field in interface.inputs:
+                for field in vectors.driven(interface):
                     ports[field.name].next = int(vectors.codes[field.name][row])
                 yield delay(1)
                 for name, codes in seen.items():

@@ -1,16 +1,25 @@
-"""The picture of a core: its curve against the function, and its error across the input."""
+"""The pictures of a design."""
 
 import io
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib import style
 from matplotlib.figure import Figure
 
 from hwneuron.fixed import Floats
+from hwneuron.report.panels import Panel
 from hwneuron.report.summary import Summary
 
 _REFERENCE, _HARDWARE, _LIMIT = "#1f2933", "#1f77b4", "#c0392b"
 _FEW_POINTS = 600
+_STYLES: dict[str, dict[str, Any]] = {
+    "line": {"lw": 1.2},
+    "dashed": {"lw": 1, "ls": "--", "color": _REFERENCE},
+    "points": {"ls": "", "marker": "o", "ms": 3.5, "color": _HARDWARE},
+    "dots": {"ls": "", "marker": ".", "ms": 1.5, "color": _HARDWARE},
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Trace:
 
 
 def error_figure(summary: Summary, trace: Trace) -> Figure:
+    """A core's curve against the function, and its error across the input."""
     figure = Figure(figsize=(8, 5.6), dpi=110, layout="constrained")
     curve, errors = figure.subplots(2, 1, sharex=True, height_ratios=(3, 2))
     ports = f"{summary['input']['format']} → {summary['output']['format']}"
@@ -44,9 +54,32 @@ def error_figure(summary: Summary, trace: Trace) -> Figure:
     return figure
 
 
-def error_png(summary: Summary, trace: Trace) -> bytes:
+def panel_figure(title: str, panels: Sequence[Panel]) -> Figure:
+    columns = min(len(panels), 2)
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(10, 0.4 + 2.9 * rows), dpi=100, layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    for index, panel in enumerate(panels):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        axes.set_title(panel.title, fontsize="medium", parse_math=False)
+        axes.set(xlabel=panel.x_label, ylabel=panel.y_label, **{f"{axis}scale": "log" for axis in panel.log})
+        for series in panel.series:
+            axes.plot(series.x, series.y, label=series.label, **_STYLES[series.style])
+        if panel.image is not None:
+            axes.imshow(panel.image, "Greys", aspect="auto", interpolation="nearest", origin="lower", vmin=0, vmax=1)
+        else:
+            axes.grid(alpha=0.25)
+        if panel.least_height:
+            low, high = axes.get_ylim()
+            axes.set_ylim(min(low, -panel.least_height / 2), max(high, panel.least_height / 2))
+        if any(series.label for series in panel.series):
+            axes.legend(frameon=False, fontsize="small")
+    return figure
+
+
+def png(draw: Callable[[], Figure]) -> bytes:
     """The same bytes on every run, whatever the user's Matplotlib settings."""
     image = io.BytesIO()
     with style.context("default"):
-        error_figure(summary, trace).savefig(image, format="png", metadata={"Software": None})
+        draw().savefig(image, format="png", metadata={"Software": None})
     return image.getvalue()

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hwneuron.circuit import Emulator, circuit_from_json, circuit_to_json, evaluate, ops
-from hwneuron.circuit.passes import expand_sums, signed_digits
-from tests.random_circuits import random_case
+from hwneuron.circuit import Circuit, Emulator, circuit_from_json, circuit_to_json, evaluate, ops
+from hwneuron.circuit.passes import expand_matrices, expand_sums, signed_digits
+from hwneuron.circuit.tabulate import tabulate
+from tests.random_circuits import closed_in_a_loop, random_case
 
 seeds = st.integers(0, 10**6)
 
@@ -25,9 +26,22 @@ def test_the_evaluator_agrees_with_python_integers(seed):
 @given(seeds)
 def test_expanding_sums_keeps_the_meaning(seed):
     case = random_case(seed)
-    expanded = expand_sums(case.circuit)
-    assert not any(isinstance(node.op, ops.WeightedSum) for node in expanded.nodes)
+    expanded = expand_matrices(expand_sums(case.circuit))
+    assert not any(isinstance(node.op, ops.WeightedSum | ops.XorMatrix) for node in expanded.nodes)
     assert_computes(expanded, case)
+
+
+@given(seeds)
+def test_tabulating_keeps_the_meaning(seed):
+    case = random_case(seed, widths=[1, 2, 5, 9])
+    last = dict(list(case.circuit.outputs.items())[-4:])
+    assert_computes(tabulate(Circuit(case.circuit.nodes, last)), case)
+
+
+@given(seeds, st.sampled_from([[1, 2, 5, 9], [3, 20, 31], [8, 62, 65]]))
+def test_any_logic_runs_inside_a_loop(seed, widths):
+    case = closed_in_a_loop(random_case(seed, size=25, widths=widths))
+    assert_computes(case.circuit, case)
 
 
 @given(seeds)

@@ -11,7 +11,7 @@ from tests.random_circuits import random_case
 ICE40 = FABRICS["ice40"]
 
 
-@given(st.integers(0, 10**6).filter(lambda seed: seed % 3), st.integers(1, 7))
+@given(st.integers(0, 10**6), st.integers(1, 7))
 def test_pipelining_only_delays(seed, stages):
     case = random_case(seed)
     for name, codes in evaluate(Pipeliner(case.circuit, ICE40).circuit(stages), case.inputs).items():

@@ -13,7 +13,7 @@ from hwneuron.fixed import Range
 from hwneuron.hdl import Field, Interface, Vectors
 from hwneuron.hdl.names import Namespace, is_valid_name
 from hwneuron.hdl.verilog import to_verilog
-from tests.random_circuits import random_case
+from tests.random_circuits import closed_in_a_loop, random_case
 from tests.support import lint, need
 
 
@@ -29,6 +29,12 @@ def test_random_circuits_agree_with_python_integers(simulator, seed):
     need(simulator)
     case = random_case(seed)
     cosimulate(simulator, module_of(case.circuit, case.interface), case.vectors)  # raises on any wrong bit
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_builtin_simulator_runs_any_logic_inside_a_loop(seed):
+    case = closed_in_a_loop(random_case(seed, size=30, widths=[[1, 2, 5, 9], [3, 20, 31]][seed % 2]))
+    cosimulate("builtin", module_of(case.circuit, case.interface), case.vectors)
 
 
 @pytest.mark.parametrize("seed", range(8))

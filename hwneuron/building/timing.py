@@ -9,12 +9,10 @@ import numpy as np
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.circuit.pipeline import Pipeliner
 from hwneuron.design import Design
-from hwneuron.design.verification import STORED_VECTORS
+from hwneuron.design.verification import with_outputs
 from hwneuron.eda.devices import Device
 from hwneuron.eda.synthesis import synthesise
 from hwneuron.errors import InputError, TargetError
-from hwneuron.fixed.sampling import spread
-from hwneuron.report import header_lines
 
 _LOG = logging.getLogger(__name__)
 CLOCK, RESET = "clk", "rst"
@@ -89,8 +87,10 @@ def _pipelined(design: Design, pipeliner: Pipeliner, stages: int) -> Design:
     interface = replace(design.interface, clock=CLOCK, reset=RESET, latency=stages)
     piped = replace(design, circuit=pipeliner.circuit(stages), interface=interface)
     # The error was measured before the pass, and carries over only if the pass changed no result.
-    codes = spread(design.input.codes, design.accuracy.edges, STORED_VECTORS)
-    if not np.array_equal(piped.run_codes(codes), design.run_codes(codes)):
+    count = design.stored_vectors
+    inputs = {name: codes for name, codes in design.stimulus(count).items() if name in design.inputs}
+    before, after = (with_outputs(d.circuit, d.interface, inputs, count, stages).codes for d in (design, piped))
+    if not all(np.array_equal(before[name][:count], after[name][stages:]) for name in design.outputs):
         raise AssertionError("pipelining changed the circuit's results")
     return _with_verilog(piped)
 
@@ -98,5 +98,5 @@ def _pipelined(design: Design, pipeliner: Pipeliner, stages: int) -> Design:
 def _with_verilog(design: Design) -> Design:
     from hwneuron.hdl.verilog import to_verilog
 
-    text = to_verilog(design.circuit, design.interface, header_lines(design.summary()))
+    text = to_verilog(design.circuit, design.interface, design.header())
     return replace(design, sources={f"{design.name}.v": text})

@@ -1,0 +1,114 @@
+"""`build`: telling what a source is, and the steps that every kind shares."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from hwneuron.activations import ACTIVATIONS, Activation
+from hwneuron.approx import METHODS
+from hwneuron.approx.candidate import INPUT, OUTPUT
+from hwneuron.approx.strategy import EFFORTS
+from hwneuron.building.functions import build_function, read_function
+from hwneuron.building.request import Request
+from hwneuron.building.streams import build_composition, build_unit
+from hwneuron.building.timing import CLOCK, RESET, check_timing_request, with_timing
+from hwneuron.design import Design
+from hwneuron.eda import simulator
+from hwneuron.eda.devices import choose_device
+from hwneuron.errors import InputError, unknown_name
+from hwneuron.fixed import Format
+from hwneuron.hdl.names import Namespace
+from hwneuron.stochastic import PBitNetwork, Stream
+from hwneuron.stochastic.catalogue import COMPOSITION, UNITS, unit_name
+
+Source = str | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
+T = TypeVar("T")
+
+
+def build(
+    source: Source,
+    input: str | Format | None = None,  # noqa: A002
+    output: str | Format | None = None,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    method: str = "auto",
+    max_error: float | None = None,
+    clip: bool = False,
+    monotone: bool = False,
+    effort: str = "normal",
+    seed: int = 0,
+    channels: int | None = None,
+    target: str | None = None,
+    device: str | None = None,
+    stages: int | None = None,
+    fmax: float | None = None,
+    name: str | None = None,
+    sim: str | None = "builtin",
+) -> Design:
+    """Find the smallest circuit for a source, check its error, and co-simulate its Verilog.
+
+    `source` is an activation's name, an expression in x, a callable, a stochastic unit's name, or streams from
+    `hwneuron.stochastic`. The options are those of `hwneuron build`. `sim=None` leaves out the co-simulation.
+    """
+    parameters = {str(key).lower(): value for key, value in (parameters or {}).items()}
+    label, make = _recognise(source, parameters)
+    checker, part, top = None if sim is None else simulator(sim), choose_device(target, device), _valid(name or label)
+    request = Request(
+        top=top,
+        part=part,
+        parameters=parameters,
+        input=None if input is None else Format.parse(input),
+        output=None if output is None else Format.parse(output),
+        method=_one_of("method", method, METHODS),
+        max_error=_number("max_error", max_error, float),
+        clip=bool(clip),
+        monotone=bool(monotone),
+        effort=_one_of("effort", effort, EFFORTS),
+        seed=_number("seed", seed, operator.index) or 0,
+        channels=_number("channels", channels, operator.index),
+        target=target and part.target,
+        device=device and part.name,
+        stages=_number("stages", stages, operator.index),
+        fmax=_number("fmax", fmax, float),
+        name=top if top != _valid(label) else None,
+    )
+    check_timing_request(request.stages, request.fmax, part)
+    design = with_timing(make(request), request.stages, request.fmax)
+    return replace(design, verifications=(design.verify(checker.name),)) if checker else design
+
+
+def module_name(source: Source, parameters: Mapping[str, Any], name: str | None = None) -> str:
+    """The name that a build gives its module: the one asked for, made valid in every HDL."""
+    return _valid(name or _recognise(source, parameters)[0])
+
+
+def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Callable[[Request], Design]]:
+    """Words for the module's name, and the way to build it."""
+    if isinstance(source, Stream | Mapping):
+        return "pbit_network" if isinstance(source, PBitNetwork) else COMPOSITION, partial(build_composition, source)
+    if unit := unit_name(source):
+        return unit, partial(build_unit, unit)
+    if isinstance(source, str) and re.fullmatch("[a-z_]{2,}", source.lower()) and source.lower() not in ACTIVATIONS:
+        raise unknown_name("activation or unit", source, [*ACTIVATIONS, *UNITS])
+    function = read_function(source, parameters)
+    return function.label, partial(build_function, function)
+
+
+def _valid(name: str) -> str:
+    return Namespace([INPUT, OUTPUT, CLOCK, RESET]).claim(name)
+
+
+def _one_of(option: str, value: object, known: Mapping[str, object]) -> str:
+    if str(value).lower() not in known:
+        raise unknown_name(option, str(value).lower(), known)
+    return str(value).lower()
+
+
+def _number(option: str, value: Any, convert: Callable[[Any], T]) -> T | None:
+    try:
+        return None if value is None else convert(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{option} must be a {'' if convert is float else 'whole '}number, not {value!r}.") from None

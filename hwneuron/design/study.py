@@ -1,0 +1,195 @@
+"""Measuring a stochastic design in its emulator, for its report."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hwneuron.activations import activation
+from hwneuron.circuit import Builder
+from hwneuron.circuit.passes import inline
+from hwneuron.fixed import Floats, Format, Integers
+from hwneuron.report.panels import Panel, Series
+from hwneuron.stochastic import Stream, autocorrelation
+from hwneuron.stochastic.coupled import Coupled
+from hwneuron.stochastic.system import System
+from hwneuron.stochastic.units import Estimator, Function, Words
+
+if TYPE_CHECKING:
+    from hwneuron.design.stochastic import StochasticDesign
+
+_POINTS, _SLOTS, _LAGS, _SHOWN = 33, 1 << 16, 64, 160
+_MOST_ENUMERATED = 12
+_NETWORK_WORK = 1 << 29  # clocks times nodes
+_SIGMA_PER_RHO = 1.70174  # for the closest pair of a logistic and a Gaussian
+
+
+class Study(NamedTuple):
+    figures: dict[str, Any]
+    panels: list[Panel]
+
+
+def study(design: "StochasticDesign") -> Study:
+    if design.system.network:
+        return _network(design, design.system.network.unit)
+    design = _first_output(design)
+    (stream,) = design.system.outputs.values()
+    if isinstance(stream.unit, Words):
+        return _words(design)
+    clocks = design.system.memory * _POINTS
+    if clocks > _POINTS * _SLOTS * 4 or any(_too_large(node) for node in stream.graph):
+        return Study({}, [Panel("too slow or too large to measure against its reference", "", "")])
+    return _rates(design, stream)
+
+
+def _too_large(node: Stream) -> bool:
+    return isinstance(node.unit, Coupled) and len(node.unit.names) > _MOST_ENUMERATED
+
+
+def _first_output(design: "StochasticDesign") -> "StochasticDesign":
+    """Only that output, and the inputs that it reads."""
+    system, (field, *_) = System(dict(list(design.system.outputs.items())[:1])), design.interface.outputs
+    fields, builder = dict(zip(design.system.ports, design.interface.inputs, strict=True)), Builder()
+    used = tuple(fields[name] for name in system.ports)
+    inputs = dict.fromkeys(design.inputs, builder.constant(0)) | {
+        f.name: builder.input(f.name, f.format.codes) for f in used
+    }
+    circuit = builder.finish(**{field.name: inline(design.circuit, builder, inputs)[field.name]})
+    interface = replace(design.interface, inputs=used, outputs=(field,))
+    return replace(design, system=system, circuit=circuit, interface=interface)
+
+
+def _rates(design: "StochasticDesign", stream: Stream) -> Study:
+    points, swept = _operating_points(design)
+    settling, rows = design.system.memory, _POINTS
+    codes = np.concatenate(list(design.stream(points, settling + _SLOTS))).reshape(rows, -1)[:, settling:]
+    values = design.output.to_real(codes)
+    low, high = stream.span or (0, 1)
+    wanted, rates = (design.expected(points).reshape(-1) - low) / (high - low), values.mean(axis=1)
+    x, label = (points[:, 0], next(iter(design.inputs))) if swept else (wanted, "reference")
+    order, what = np.argsort(x), "firing rate" if stream.span else "mean output"
+    curve = [Series(x[order], wanted[order], "reference", "dashed"), Series(x, rates, "hardware", "points")]
+    panels = [Panel(f"{what} over {_SLOTS:,} slots", label, what, curve)]
+
+    spread = float(np.mean(wanted * (1 - wanted)))
+    lengths = [
+        1 << power
+        for power in range(2, 15)
+        if not isinstance(stream.unit, Estimator) or 1 << power >= stream.unit.window
+    ]
+    rms = [float(np.sqrt(np.mean((values.reshape(rows, -1, n).mean(axis=2) - wanted[:, None]) ** 2))) for n in lengths]
+    figures: dict[str, Any] = {
+        "levels": rows,
+        "slots": _SLOTS,
+        "worst_gap": float(abs(rates - wanted).max()),
+        "standard_error": float(np.sqrt(max(wanted * (1 - wanted)) / _SLOTS)),
+        "rms_by_length": dict(zip(map(str, lengths), rms, strict=True)),
+    }
+    if any(rms):
+        ideal = Series(lengths, np.sqrt(spread / np.array(lengths)), "independent slots", "dashed")
+        errors = [ideal, Series(lengths, rms, "hardware", "points")]
+        panels.append(Panel("error against stream length", "slots", "RMS error", errors, log="xy"))
+    if stream.span:
+        nearest = dict.fromkeys(int(abs(wanted - p).argmin()) for p in (0.1, 0.5, 0.9))
+        panels.append(_correlation({f"p = {wanted[row]:.2f}": values[row] for row in nearest}, figures))
+        panels.append(Panel("pulses", "slot", "levels, by " + label, image=values[order, :_SHOWN]))
+    else:
+        clocks = np.arange(min(8 * settling, _SLOTS))
+        outputs = [Series(clocks, values[row, clocks], f"p = {wanted[row]:.2f}") for row in order[4::12]]
+        panels.append(Panel("estimates", "slot", "output", outputs))
+    return Study(figures, panels + _twin_curves(stream))
+
+
+def _operating_points(design: "StochasticDesign") -> tuple[Floats, bool]:
+    """Rows of levels, and whether only the first input varies."""
+    rng, columns = np.random.default_rng(0), list[Floats]()
+    for port, number in zip(design.system.ports.values(), design.inputs.values(), strict=True):
+        if port.role == "pulses":
+            levels = np.linspace(port.low, port.high, _POINTS)
+        elif port.role == "temperature":
+            levels = np.full(_POINTS, _on_grid(number, 1.0))
+        else:
+            levels = _on_grid(number, np.linspace(max(port.low, number.min), min(port.high, number.max), _POINTS))
+            levels = levels.clip(port.low, port.high) if port.role == "level" else levels
+        columns.append(rng.permutation(levels) if columns else levels)
+    varied = [bool(np.ptp(column)) for column in columns]
+    points = np.reshape(columns, (len(columns), _POINTS)).T
+    return points, varied[:1] == [True] and not any(varied[1:])
+
+
+def _on_grid(number: Format, values: Any) -> Floats:
+    return number.to_real(number.quantize(values))
+
+
+def _correlation(streams: dict[str, Any], figures: dict[str, Any]) -> Panel:
+    found = {label: autocorrelation(values, _LAGS) for label, values in streams.items()}
+    figures["worst_autocorrelation"] = float(max(abs(values).max() for values in found.values()))
+    curves = [Series(range(1, _LAGS + 1), values, label) for label, values in found.items()]
+    return Panel("autocorrelation", "lag", "", curves, least_height=0.1)
+
+
+def _twin_curves(stream: Stream) -> list[Panel]:
+    """A sigmoid unit beside the Gaussian threshold that it stands in for, or the other way round."""
+    core = stream.operands[0].unit if stream.operands else None
+    if not isinstance(core, Function) or core.name not in ("sigmoid", "gaussian_cdf"):
+        return []
+    theta, rho = core.parameters["theta"], core.parameters.get("rho", core.parameters.get("sigma", 0) / _SIGMA_PER_RHO)
+    if not 1e-20 < rho < 1e20:
+        return []
+    x, sigma = theta + rho * np.linspace(-7, 7, 281), rho * _SIGMA_PER_RHO
+    logistic = activation("sigmoid", theta=theta, rho=rho)(x)
+    gaussian = activation("gaussian_cdf", theta=theta, sigma=sigma)(x)
+    curves = [
+        Series(x, logistic, f"sigmoid, rho = {rho:.4g}"),
+        Series(x, gaussian, f"Gaussian, sigma = {sigma:.4g}", "dashed"),
+    ]
+    return [
+        Panel("the sigmoid and the Gaussian threshold", "u", "probability", curves),
+        Panel("sigmoid less Gaussian", "u", "", [Series(x, logistic - gaussian)]),
+    ]
+
+
+def _words(design: "StochasticDesign") -> Study:
+    number = design.output
+    codes = np.concatenate(list(design.stream(_operating_points(design)[0][-1:], _SLOTS)))
+    patterns = codes.astype(object) % number.codes.size
+    shares = (patterns / number.codes.size).astype(np.float64)
+    counts, edges = np.histogram(shares, min(number.codes.size, 64), (0, 1))
+    figures = {"slots": _SLOTS, "mean": float(number.to_real(codes).mean())}
+    even = Series(edges[:-1], np.full(len(counts), _SLOTS / len(counts)), "uniform", "dashed")
+    bits = np.array([patterns[:_SHOWN] >> bit & 1 for bit in range(number.width)], dtype=np.uint8)
+    panels = [
+        Panel(
+            f"{_SLOTS:,} words", "share of the range", "count", [even, Series(edges[:-1], counts, "hardware", "points")]
+        ),
+        Panel("each word against the last", "word", "next word", [Series(shares[:4000], shares[1:4001], style="dots")]),
+        _correlation({"words": shares}, figures),
+        Panel("bits", "clock", "bit", image=bits),
+    ]
+    return Study(figures, panels)
+
+
+def _network(design: "StochasticDesign", network: Any) -> Study:
+    rho = network.rho
+    if rho is None:  # warm enough to wander
+        rho = float(_on_grid(design.input, max((abs(weight) for *_, weight in network.couplings), default=1.0)))
+    sweeps = min(max(_NETWORK_WORK // (len(design.circuit.nodes) * len(network.groups())), 4 * _LAGS), 4 * _SLOTS)
+    states: Integers = design.sample(sweeps, rho if network.rho is None else None)
+    energies = network.energy(states)
+    figures: dict[str, Any] = {"sweeps": sweeps, "rho": rho, "mean_energy": float(energies.mean())}
+    panels = [
+        Panel(f"energy at rho = {rho:g}", "sweep", "energy", [Series(range(_SHOWN), energies[:_SHOWN])]),
+        _correlation({"energy, from sweep to sweep": energies}, {}),
+        Panel("states", "sweep", "p-bit", image=(states[:_SHOWN].T > 0)),
+    ]
+    if len(network.names) <= _MOST_ENUMERATED and rho:
+        wanted = network.boltzmann(rho, {})[1]
+        seen = np.bincount((states > 0) @ (1 << np.arange(len(network.names))), minlength=len(wanted)) / sweeps
+        met = np.flatnonzero(seen)
+        figures["kl_divergence"] = float(seen[met] @ np.log(seen[met] / np.maximum(wanted[met], 1e-300)))
+        shares = [
+            Series(range(len(seen)), wanted, "Boltzmann", "dashed"),
+            Series(range(len(seen)), seen, "hardware", "points"),
+        ]
+        panels.insert(0, Panel(f"states over {sweeps:,} sweeps", "state, as a binary number", "share", shares))
+    return Study(figures, panels)

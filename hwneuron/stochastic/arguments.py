@@ -1,0 +1,54 @@
+"""Reading a unit's arguments, which may be text from the command line."""
+
+import operator
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hwneuron.errors import InputError, unknown_name
+from hwneuron.fixed import Floats
+
+Number = float | str
+
+
+def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
+    """Text may be decimal, hexadecimal (0x) or binary (0b)."""
+    try:
+        if isinstance(value, str):
+            value = int(value, 0) if value.strip().lower().startswith(("0x", "0b")) else _decimal(value)
+        number = int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a whole number, not {value!r}.") from None
+    if number < least or (most is not None and number > most):
+        allowed = f"{least:,} or more" if most is None else f"from {least:,} to {most:,}"
+        raise InputError(f"{name} must be {allowed}, not {number}.")
+    return number
+
+
+def _decimal(text: str) -> int | float:
+    return float(text) if "e" in text.lower() or "." in text else int(text)
+
+
+def choice(name: str, value: object, known: Collection[str]) -> str:
+    key = str(value).strip().lower()
+    if key not in known:
+        raise unknown_name(name, value, known)
+    return key
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    try:
+        array = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers: {error}.") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite, and {array[~np.isfinite(array)].flat[0]} is not.")
+    return array
+
+
+def check_temperature(rho: ArrayLike) -> None:
+    least = np.min(rho, initial=0)
+    if least < 0:
+        raise InputError(f"a temperature cannot be negative, and rho is {least:g}. At 0 the unit is a plain threshold.")

@@ -1,0 +1,260 @@
+"""The functions that make streams. Each checks its arguments, which may be text from the command line.
+
+An operand `x` is a stream of words, or a name, which becomes an input port with the format `input`.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from numpy.typing import ArrayLike
+
+from hwneuron.activations import Activation
+from hwneuron.activations import activation as find_activation
+from hwneuron.activations.parameters import parameter_value
+from hwneuron.approx.formats import default_input
+from hwneuron.errors import InputError
+from hwneuron.fixed import Format, Range
+from hwneuron.stochastic import thermal
+from hwneuron.stochastic.arguments import Number, choice, finite, whole
+from hwneuron.stochastic.arithmetic import Delay, Integrator, Mixture, Product
+from hwneuron.stochastic.generator import LFSR, Polynomial, fresh_leap
+from hwneuron.stochastic.noise import MAX_BITS, SOURCES
+from hwneuron.stochastic.operands import Notation, as_word, need_pulses, read_temperature, shared_draws, uses_sobol
+from hwneuron.stochastic.stream import BIT, Span, Stream
+from hwneuron.stochastic.units import Estimator, Fixed, Function, Port, Pulse, Tempered, Words
+from hwneuron.stochastic.workshop import probability_format
+
+UNIPOLAR, BIPOLAR = (0.0, 1.0), (-1.0, 1.0)
+_LEVEL_BITS, _PROBABILITY_BITS = 16, 12
+_MAX_WINDOW = 1 << 30
+
+
+def pulse(
+    x: str | float | Stream = "x",
+    *,
+    input: Notation = None,  # noqa: A002
+    low: Number | None = None,
+    high: Number = 1.0,
+    bipolar: bool | str = False,
+    source: str = "lfsr",
+    bits: int | str | None = None,
+    max_error: float | None = None,
+) -> Stream:
+    """a pulse with probability (x - low)/(high - low)"""
+    span = low, high = _span(low, high, bipolar)
+    source, resolution = choice("source", source, SOURCES), _bits(bits, max_error)
+    if not isinstance(x, str | Stream):
+        level = parameter_value("a level", x)
+        if not low <= level <= high:
+            raise InputError(f"the level {level:g} is outside its range, {low:g} to {high:g}.")
+        return Stream(Fixed((level - low) / (high - low), resolution or _LEVEL_BITS, source), (), span)
+    frac = (resolution or _LEVEL_BITS) - math.ceil(math.log2(high - low))
+    usual = Format.holding(Range(min(round(low * 2.0**frac), 0), max(round(high * 2.0**frac), 0)), frac)
+    return Stream(Pulse(low, high, resolution, source), (as_word(x, input, usual, "level", span),), span)
+
+
+def pulse_input(name: str = "x", *, low: Number | None = None, high: Number = 1.0, bipolar: bool = False) -> Stream:
+    """A one-bit input port whose pulses come from elsewhere. They count as independent from slot to slot."""
+    span = _span(low, high, bipolar)
+    return Stream(Port(str(name), str(BIT), "pulses", *span), (), span)
+
+
+def stochastic_sigmoid(
+    x: str | Stream = "x",
+    *,
+    input: Notation = None,  # noqa: A002
+    theta: Number = 0.0,
+    rho: Number = 1.0,
+    source: str = "lfsr",
+    bits: int | str | None = None,
+    max_error: float | None = None,
+) -> Stream:
+    """a pulse with probability sigmoid((x - theta)/rho)"""
+    temperature = read_temperature(rho)
+    if not isinstance(temperature, Stream):
+        return _firing(x, input, find_activation("sigmoid", theta=theta, rho=temperature), source, bits, max_error)
+    if choice("source", source, SOURCES) != "lfsr":
+        raise InputError("a temperature input needs the source lfsr.")
+    curve = find_activation("sigmoid", theta=theta)
+    resolution = _bits(bits, max_error and max_error / 2, thermal.MAX_BITS) or _PROBABILITY_BITS
+    return Stream(Tempered(curve.parameters["theta"], resolution), (_signal(x, input, curve), temperature), UNIPOLAR)
+
+
+def pbit(
+    x: str | Stream = "x",
+    *,
+    input: Notation = None,  # noqa: A002
+    theta: Number = 0.0,
+    rho: Number = 1.0,
+    bits: int | str | None = None,
+    max_error: float | None = None,
+) -> Stream:
+    """+1 with probability sigmoid((x - theta)/rho), else -1"""
+    fired = stochastic_sigmoid(x, input=input, theta=theta, rho=rho, bits=bits, max_error=max_error)
+    return Stream(fired.unit, fired.operands, BIPOLAR)
+
+
+def noisy_threshold(
+    x: str | Stream = "x",
+    *,
+    input: Notation = None,  # noqa: A002
+    theta: Number = 0.0,
+    sigma: Number = 1.0,
+    source: str = "lfsr",
+    bits: int | str | None = None,
+    max_error: float | None = None,
+) -> Stream:
+    """a pulse where x reaches a Gaussian threshold: with probability Phi((x - theta)/sigma)"""
+    return _firing(x, input, find_activation("gaussian_cdf", theta=theta, sigma=sigma), source, bits, max_error)
+
+
+def estimator(x: str | Stream = "x", *, window: int | str = 256, output: Notation = None) -> Stream:
+    """the share N1/N of the last whole window's slots that held a pulse"""
+    slots = whole("the window", window, 1, _MAX_WINDOW)
+    # Unless the window is a power of two, one more bit keeps every count apart.
+    usual = probability_format((slots - 1).bit_length() + (slots.bit_count() > 1))
+    result = usual if output is None else Format.parse(output)
+    if 1 - result.max > result.step or result.step > 1:
+        raise InputError(f"an estimator gives 0 to 1, which {result} does not hold. Use an output such as {usual}.")
+    pulses = pulse_input(x) if isinstance(x, str) else need_pulses("estimator", x)
+    return Stream(Estimator(slots, str(result)), (pulses,))
+
+
+def lfsr(
+    x: str | Stream = "enable",
+    *,
+    width: int | str | None = None,
+    polynomial: Polynomial | None = None,
+    form: str = "fibonacci",
+    leap: int | str | None = None,
+    state: int | str | None = None,
+    jump: int | str = 0,
+    output: Notation = None,
+) -> Stream:
+    """a new pseudo-random word on each clock where enable is 1"""
+    register = LFSR(width, polynomial, form=form, leap=leap, state=1 if state is None else state)
+    usual = _LEVEL_BITS if width is None and polynomial is None else register.width
+    result = Format(False, usual, 0) if output is None else Format.parse(output)
+    if result.width > register.width:
+        raise InputError(f"a {register.width}-bit LFSR cannot fill the output {result}. Set a larger width.")
+    words = Words(
+        register.taps,
+        register.form,
+        fresh_leap(result.width, register.width) if leap is None else register.leap,
+        None if state is None else register.state,
+        whole("the jump", jump, -(1 << 256)) % register.period,
+        str(result),
+    )
+    enable = Stream(Port(x, str(BIT), "enable", 1, 1)) if isinstance(x, str) else need_pulses("lfsr", x)
+    return Stream(words, (enable,))
+
+
+def multiply(a: Stream, b: Stream) -> Stream:
+    """The product of two unipolar streams, or of two bipolar ones. If they share a source, one is delayed."""
+    (a_low, a_high), (b_low, b_high) = (_span_of(need_pulses("multiply", operand)) for operand in (a, b))
+    bipolar = (a_low, b_low) == (-a_high, -b_high)
+    if not bipolar and (a_low, b_low) != (0, 0):
+        raise InputError(
+            f"streams for {a_low:g} to {a_high:g} and {b_low:g} to {b_high:g} do not multiply: "
+            "both ranges must start at zero, or both be centred on it."
+        )
+    clashes = shared_draws(a, b)
+    clocks = next(lag for lag in count() if lag not in clashes)
+    later = Stream(Delay(clocks), (b,), b.span) if clocks else b
+    return Stream(Product(bipolar), (a, later), (-a_high * b_high if bipolar else 0.0, a_high * b_high))
+
+
+def scaled_add(streams: Sequence[Stream], weights: ArrayLike | None = None, *, bits: int = _PROBABILITY_BITS) -> Stream:
+    """sum(w * x) / sum(|w|), by a multiplexer. The weights are equal by default."""
+    factors = _weights("scaled_add", streams, [1.0] * len(streams) if weights is None else weights)
+    total = sum(map(abs, factors))
+    if total == 0:
+        raise InputError("scaled_add needs a weight that is not zero.")
+    ends = [[w * end / total for end in _span_of(stream)] for w, stream in zip(factors, streams, strict=True)]
+    low, high = sum(map(min, ends)), sum(map(max, ends))
+    shares = tuple((always - never) / (high - low) for never, always in ends)
+    source = "sobol" if all(map(uses_sobol, streams)) else "lfsr"
+    # Rounding must not keep a bipolar or unipolar result from counting as one.
+    span = (-high if math.isclose(low, -high) else low, high)
+    return Stream(Mixture(shares, whole("bits", bits, 1, MAX_BITS), source), tuple(streams), span)
+
+
+def neuron(
+    streams: Sequence[Stream],
+    weights: ArrayLike,
+    bias: float = 0.0,
+    activation: str = "sigmoid",
+    *,
+    parameters: Mapping[str, Number] | None = None,
+    bipolar: bool | None = None,
+    window: int = 256,
+    bits: int = _PROBABILITY_BITS,
+) -> Stream:
+    """Pulses for activation(sum(w * x) + bias), saturated to 0..1, or to -1..1 if the activation goes negative."""
+    factors, curve = _weights("neuron", streams, weights), find_activation(activation, **(parameters or {}))
+    if whole("the window", window, 1, _MAX_WINDOW).bit_count() != 1:
+        raise InputError(f"a neuron's window is a power of two, such as {1 << int(window).bit_length()}, not {window}.")
+    spans = [_span_of(stream) for stream in streams]
+    gains = tuple(w * (high - low) for w, (low, high) in zip(factors, spans, strict=True))
+    rest = parameter_value("the bias", bias) + sum(w * low for w, (low, _) in zip(factors, spans, strict=True))
+    u = Stream(Integrator(gains, rest, int(window), default_input(curve.shape).frac), tuple(streams))
+    if bipolar is None:
+        bipolar = bool((curve([curve.shape.reach * k / 64 for k in range(-64, 65)]) < 0).any())
+    return _firing(u, None, curve, "lfsr", bits, None, BIPOLAR if bipolar else UNIPOLAR)
+
+
+def _firing(
+    x: str | Stream,
+    notation: Notation,
+    curve: Activation,
+    source: str,
+    bits: int | str | None,
+    max_error: float | None,
+    span: Span = UNIPOLAR,
+) -> Stream:
+    resolution = _bits(bits, max_error) or _PROBABILITY_BITS
+    output = Format(span[0] < 0, resolution + 1, resolution - (span[0] < 0))
+    if curve.shape.curve is None and all(line.slope == 0 and line.intercept % 1 == 0 for line in curve.shape.lines):
+        output, max_error = Format(True, 2, 0) if span[0] else BIT, None  # a threshold needs no noise
+    core = Stream(Function(curve.name, dict(curve.parameters), str(output), max_error), (_signal(x, notation, curve),))
+    return Stream(Pulse(*span, None, choice("source", source, SOURCES)), (core,), span)
+
+
+def _signal(x: str | Stream, notation: Notation, curve: Activation) -> Stream:
+    theta = curve.parameters.get("theta", 0.0)
+    reach = curve.shape.reach - abs(theta)
+    return as_word(x, notation, default_input(curve.shape), "signal", (theta - reach, theta + reach))
+
+
+def _span(low: Number | None, high: Number, bipolar: bool | str) -> Span:
+    top, centred = parameter_value("high", high), parameter_value("bipolar", bipolar)
+    foot = (-top if centred else 0.0) if low is None else parameter_value("low", low)
+    if foot >= top:
+        raise InputError(f"a level's range needs low below high, not {foot:g} to {top:g}.")
+    if centred and foot != -top:
+        raise InputError(f"a bipolar range is centred on zero, and {foot:g} to {top:g} is not. Leave out one or other.")
+    return foot, top
+
+
+def _span_of(stream: Stream) -> Span:
+    assert stream.span is not None
+    return stream.span
+
+
+def _bits(bits: int | str | None, max_error: float | None, most: int = MAX_BITS) -> int | None:
+    """The resolution of a probability: as asked, or enough that one step is within the error."""
+    if bits is not None:
+        return whole("bits", bits, 1, most)
+    if max_error is not None and not 0 <= max_error < math.inf:
+        raise InputError(f"the maximum error must be zero or a positive number, not {max_error}.")
+    return min(max(math.ceil(-math.log2(max_error)), 1), most) if max_error else None
+
+
+def _weights(unit: str, streams: Sequence[Stream], weights: ArrayLike) -> list[float]:
+    factors = finite("the weights", weights)
+    if not isinstance(streams, Sequence) or not streams or factors.shape != (len(streams),):
+        raise InputError(f"{unit} takes a list of one or more streams, and a weight for each.")
+    for stream in streams:
+        need_pulses(unit, stream)
+    return [parameter_value("a weight", factor) if abs(factor) > 1 else factor for factor in factors.tolist()]

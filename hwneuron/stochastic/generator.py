@@ -1,0 +1,113 @@
+"""A linear feedback shift register of maximal length."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from hwneuron.circuit import Builder, Value, evaluate, gf2, select
+from hwneuron.errors import InputError
+from hwneuron.fixed import Integers, Range
+from hwneuron.stochastic.arguments import choice, whole
+from hwneuron.stochastic.polynomials import (
+    MAX_WIDTH,
+    Taps,
+    default_taps,
+    is_maximal,
+    polynomial_text,
+    read_polynomial,
+    shift_matrix,
+)
+
+USUAL_WIDTH = 31
+Polynomial = str | int | Iterable[int]
+
+
+def fresh_leap(bits: int, width: int) -> int:
+    """The fewest shifts a clock that renew this many bits and keep the period. A power of two would show the taps."""
+    return next(leap for leap in count(bits) if leap.bit_count() > 1 and math.gcd(leap, (1 << width) - 1) == 1)
+
+
+@dataclass(frozen=True, init=False)
+class LFSR:
+    """It shifts towards its high bit, `leap` times a clock; by default enough to renew the whole state.
+
+    In the Fibonacci form, bit 0 takes the exclusive or of bit t - 1 for each term x^t. In the Galois form, the state
+    is multiplied by x, modulo the polynomial.
+    """
+
+    taps: Taps
+    form: str
+    leap: int
+    state: int
+
+    def __init__(
+        self,
+        width: int | str | None = None,
+        polynomial: Polynomial | None = None,
+        *,
+        form: str = "fibonacci",
+        leap: int | str | None = None,
+        state: int | str = 1,
+    ) -> None:
+        form = choice("form", form, ("fibonacci", "galois"))
+        width = None if width is None else whole("an LFSR's width", width, 2, MAX_WIDTH)
+        taps = default_taps(width or USUAL_WIDTH, form) if polynomial is None else read_polynomial(polynomial)
+        if width not in (None, taps[0]):
+            raise InputError(f"{polynomial_text(taps)} is for a width of {taps[0]}, not {width}.")
+        width, period = taps[0], (1 << taps[0]) - 1
+        if not is_maximal(taps):
+            raise InputError(
+                f"{polynomial_text(taps)} is not maximal: it repeats before it has passed all {period:,} states. "
+                f"One that is: {polynomial_text(default_taps(width, form))}."
+            )
+        leap = fresh_leap(width, width) if leap is None else whole("the leap", leap, 1, 1 << MAX_WIDTH)
+        if (shared := math.gcd(leap, period)) > 1:
+            raise InputError(
+                f"a leap of {leap} shortens the period from {period:,} to {period // shared:,}, since both divide "
+                f"by {shared}. Use a leap of {fresh_leap(leap, width)}."
+            )
+        state = whole(f"the state of a {width}-bit LFSR", state, 0, period)
+        if state == 0:
+            raise InputError("an LFSR never leaves the state zero. Start it from any other.")
+        vars(self).update(taps=taps, form=form, leap=leap, state=state)
+
+    @property
+    def width(self) -> int:
+        return self.taps[0]
+
+    @property
+    def period(self) -> int:
+        """In clocks."""
+        return (1 << self.width) - 1
+
+    @property
+    def polynomial(self) -> str:
+        return polynomial_text(self.taps)
+
+    @property
+    def matrix(self) -> gf2.Matrix:
+        """What one clock does to the state."""
+        return gf2.power(shift_matrix(self.taps, self.form), self.leap)
+
+    def jump(self, clocks: int | str) -> "LFSR":
+        """The same register this many clocks later, or earlier if negative, at the cost of a few matrix products."""
+        steps = whole("the jump", clocks, -(1 << 256)) % self.period
+        return LFSR(None, self.taps, form=self.form, leap=self.leap, state=gf2.advance(self.matrix, self.state, steps))
+
+    def states(self, clocks: int) -> Integers:
+        """The state during each clock from now, as uint64."""
+        builder = Builder()
+        circuit = builder.finish(state=self.register(builder, "state"))
+        return evaluate(circuit, {}, whole("the number of clocks", clocks, 0))["state"].astype(np.uint64)
+
+    def register(self, builder: Builder, name: str, enable: Value | None = None) -> Value:
+        state = builder.register(Range(0, self.period), self.state).named(name)
+        following = state.through(self.matrix).named(f"{name}_next")
+        builder.feed(state, following if enable is None else select(enable, following, state))
+        return state
+
+    def __str__(self) -> str:
+        return f"{self.form.capitalize()} LFSR {self.polynomial}, {self.leap} shift{'s' * (self.leap > 1)} a clock"

@@ -1,0 +1,118 @@
+"""A network of coupled p-bits, from a weight matrix and biases."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hwneuron.errors import InputError, unknown_name
+from hwneuron.fixed import Floats, Format, Integers
+from hwneuron.stochastic import thermal
+from hwneuron.stochastic.arguments import Number, check_temperature, finite, whole
+from hwneuron.stochastic.compose import BIPOLAR
+from hwneuron.stochastic.coupled import Coupled, Member
+from hwneuron.stochastic.operands import read_temperature
+from hwneuron.stochastic.stream import Stream
+from hwneuron.stochastic.units import Port
+
+MAX_PBITS, MAX_COUPLINGS = 1024, 1 << 15
+
+
+class PBitNetwork(Mapping[str, Stream]):
+    """p-bit i has the input u = sum(weights[i, j] * s[j]) + biases[i], where each state s is +1 or -1.
+
+    The states then occur in proportion to exp(-energy / (2 rho)). As a mapping, it gives each p-bit's stream by name.
+    """
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        biases: ArrayLike | None = None,
+        *,
+        rho: Number | Format = 1.0,
+        names: Sequence[str] | None = None,
+        clamps: Sequence[str] | bool = False,
+        lanes: int = 16,
+        bits: int = 12,
+        weight_bits: int = 12,
+    ) -> None:
+        matrix = _symmetric(finite("the weights", weights))
+        size = len(matrix)
+        offsets = finite("the biases", np.zeros(size) if biases is None else biases)
+        labels = tuple(f"s{i}" for i in range(size)) if names is None else tuple(map(str, names))
+        if offsets.shape != (size,) or len(labels) != size or len(set(labels)) != size:
+            raise InputError(f"{size} p-bits need {size} biases, and {size} different names if they are named.")
+        held = list(dict.fromkeys(labels * clamps if isinstance(clamps, bool) else clamps))
+        temperature = read_temperature(rho)
+        self._unit = Coupled(
+            names=labels,
+            couplings=tuple((i, j, float(matrix[i, j])) for i, j in np.argwhere(np.triu(matrix)).tolist()),
+            biases=tuple(offsets.tolist()),
+            rho=None if isinstance(temperature, Stream) else temperature,
+            clamped=tuple(position_of(name, labels) for name in held),
+            lanes=whole("lanes", lanes, 1),
+            bits=whole("bits", bits, 1, thermal.MAX_BITS),
+            weight_bits=whole("weight_bits", weight_bits, 2, 24),
+        )
+        ports = [temperature] if isinstance(temperature, Stream) else []
+        ports += [Stream(Port(f"clamp_{name}", "s2f0", "clamp", 0, 0)) for name in held]
+        network = Stream(self._unit, tuple(ports), BIPOLAR)
+        self._streams = {name: Stream(Member(i), (network,), BIPOLAR) for i, name in enumerate(labels)}
+
+    def __getitem__(self, name: str) -> Stream:
+        return self._streams[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._streams)
+
+    def __len__(self) -> int:
+        return len(self._streams)
+
+    def __repr__(self) -> str:
+        return f"<PBitNetwork of {len(self)} p-bits and {len(self._unit.couplings)} couplings>"
+
+    @property
+    def groups(self) -> list[list[str]]:
+        """The p-bits that update together, on each clock of a sweep."""
+        return [[self._unit.names[i] for i in group] for group in self._unit.groups()]
+
+    def energy(self, states: ArrayLike) -> Floats:
+        """-s.W.s / 2 - b.s, for states of +1 and -1 along the last axis."""
+        spins = np.asarray(states)
+        if spins.shape[-1:] != (len(self),) or not np.isin(spins, (-1, 1)).all():
+            raise InputError(f"a state is {len(self)} values, each +1 or -1.")
+        return self._unit.energy(spins)
+
+    def boltzmann(self, rho: float | None = None, clamp: Mapping[str, int] | None = None) -> tuple[Integers, Floats]:
+        """The float reference: every state, and its probability. p-bit i is bit i of a state's position."""
+        temperature = self._unit.rho if rho is None else float(finite("rho", rho))
+        if temperature is None:
+            raise InputError("this network's temperature is an input, so give rho.")
+        check_temperature(temperature)
+        sides = {position_of(name, self._unit.names): side for name, side in (clamp or {}).items()}
+        return self._unit.boltzmann(temperature, sides)
+
+
+def position_of(name: str, names: Sequence[str]) -> int:
+    if name not in names:
+        raise unknown_name("p-bit", name, names)
+    return names.index(name)
+
+
+def _symmetric(matrix: Floats) -> Floats:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise InputError(f"the weights must be a square matrix, and their shape is {matrix.shape}.")
+    if len(matrix) > MAX_PBITS or np.count_nonzero(matrix) > 2 * MAX_COUPLINGS:
+        raise InputError(f"a network has at most {MAX_PBITS:,} p-bits and {MAX_COUPLINGS:,} couplings.")
+    # Float arithmetic may leave the two halves a few last digits apart.
+    uneven = np.argwhere(abs(matrix - matrix.T) > 1e-12 * abs(matrix).max())
+    if len(uneven):
+        i, j = uneven[0]
+        raise InputError(
+            f"the coupling matrix must be symmetric, but [{i}, {j}] is {matrix[i, j]:.15g} and [{j}, {i}] is "
+            f"{matrix[j, i]:.15g}. If each pair is given once, add the transpose."
+        )
+    if matrix.diagonal().any():
+        i = np.flatnonzero(matrix.diagonal())[0]
+        raise InputError(f"a p-bit cannot be coupled to itself, but [{i}, {i}] is {matrix[i, i]:g}. Zero the diagonal.")
+    return matrix

@@ -1,0 +1,87 @@
+"""Feedback polynomials, as the exponents of their terms other than 1, highest first."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from itertools import combinations, count
+
+from hwneuron.circuit import gf2
+from hwneuron.errors import InputError
+from hwneuron.stochastic.arguments import whole
+
+Taps = tuple[int, ...]
+MAX_WIDTH = 64
+# As shares of the width. Taps in the upper half let half a word be made at once, with one LUT a bit, and taps far
+# from the top keep the relation between successive words in bits too fine to show.
+_WANTED = (25 / 31, 24 / 31, 17 / 31)
+
+
+def read_polynomial(polynomial: str | int | Iterable[int]) -> Taps:
+    """From "x^16 + x^5 + x^4 + x^3 + 1", "16,5,4,3", a list of exponents, or all its coefficients as bits: 0x10039."""
+    text = polynomial.lower().strip(" ()[]") if isinstance(polynomial, str) else ""
+    if not isinstance(polynomial, Iterable) or re.fullmatch(r"0[xb][0-9a-f_]+", text):
+        bits = whole("a polynomial", polynomial, 0, (2 << MAX_WIDTH) - 1)
+        terms: list[int | str] = [power for power in range(bits.bit_length()) if bits >> power & 1]
+    elif "x" in text:
+        words = [word.strip() for word in text.split("+")]
+        terms = [{"1": "0", "x": "1"}.get(word) or re.sub(r"^x\s*(\^|\*\*)?", "", word) for word in words]
+    else:
+        terms = list(re.split(r"[\s,;]+", text) if isinstance(polynomial, str) else polynomial)
+        terms += [0] * (0 not in terms and "0" not in terms)
+    powers = sorted((whole("an exponent of the polynomial", term, 0, MAX_WIDTH) for term in terms), reverse=True)
+    if len(set(powers)) < len(powers) or len(powers) < 2 or powers[0] < 2 or powers[-1]:
+        raise InputError(
+            f"{polynomial!r} is not a feedback polynomial: that has a degree of 2 to {MAX_WIDTH}, the term 1, and "
+            "no term twice. Write it as x^16+x^5+x^4+x^3+1, as 16,5,4,3 or as 0x10039."
+        )
+    return tuple(powers[:-1])
+
+
+def polynomial_text(taps: Taps) -> str:
+    return " + ".join([*(f"x^{tap}" if tap > 1 else "x" for tap in taps), "1"])
+
+
+def shift_matrix(taps: Taps, form: str) -> gf2.Matrix:
+    """One shift towards the high bit."""
+    width = taps[0]
+    if form == "galois":
+        return (*gf2.identity(width)[1:], sum(1 << tap for tap in taps[1:]) | 1)
+    return tuple((2 << bit) % (1 << width) | (bit + 1 in taps) for bit in range(width))
+
+
+@cache
+def is_maximal(taps: Taps) -> bool:
+    """Whether the register passes through every state but zero."""
+    matrix, period = shift_matrix(taps, "galois"), (1 << taps[0]) - 1
+    shorter = (period // prime for prime in _period_primes(taps[0]))
+    return gf2.advance(matrix, 1, period) == 1 and all(gf2.advance(matrix, 1, steps) != 1 for steps in shorter)
+
+
+@cache
+def default_taps(width: int, form: str = "fibonacci") -> Taps:
+    """A maximal polynomial with five terms where one exists: with three, the tap relation shows in the pulses."""
+
+    def distance(inner: Taps) -> float:
+        return sum((tap - share * width) ** 2 for tap, share in zip(inner, _WANTED, strict=False))
+
+    options = sorted(combinations(range(width - 1, 0, -1), 3 if width > 4 else 1), key=distance)
+    inner = next(inner for inner in options if is_maximal((width, *inner)))
+    # The mirror image gives the Galois form the same sequence and as few gates.
+    return (width, *(width - tap for tap in reversed(inner))) if form == "galois" else (width, *inner)
+
+
+@cache
+def _period_primes(width: int) -> frozenset[int]:
+    """The prime factors of 2**width - 1. One that no shorter period has is 1 more than a multiple of the width."""
+    from mpmath.libmp import isprime
+
+    primes = {prime for part in range(2, width) if width % part == 0 for prime in _period_primes(part)}
+    rest = (1 << width) - 1
+    for prime in primes:
+        while rest % prime == 0:
+            rest //= prime
+    while rest > 1:
+        prime = rest if isprime(rest) else next(q for q in count(width + 1, width) if rest % q == 0)
+        primes.add(prime)
+        rest //= prime
+    return frozenset(primes)

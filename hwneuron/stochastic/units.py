@@ -1,0 +1,183 @@
+"""The units between words and pulses."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from hwneuron.activations import activation
+from hwneuron.activations.maths import exact
+from hwneuron.circuit import select
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats, Format, Range
+from hwneuron.stochastic.generator import LFSR
+from hwneuron.stochastic.noise import MAX_BITS
+from hwneuron.stochastic.stream import BIT, Unit
+from hwneuron.stochastic.thermal import tempered
+from hwneuron.stochastic.workshop import Wired, Workshop, probability_format
+
+_NORMALISED_BITS = 16
+
+
+class Port(Unit, frozen=True):
+    """An input of the module. A level, and the pulses that stand for one, must lie from `low` to `high`.
+
+    For the other roles, that range is only where the report looks.
+    """
+
+    name: str
+    format: str
+    role: Literal["signal", "level", "pulses", "temperature", "clamp", "enable"]
+    low: float
+    high: float
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        return Wired([shop.ports[self.name]], Format.parse(self.format))
+
+
+class Fixed(Unit, frozen=True):
+    """Pulses with a constant probability."""
+
+    draws = True
+    probability: float
+    bits: int
+    source: str
+
+    def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        return np.array([self.probability])
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        share = Fraction(round(self.probability * 2**self.bits), 2**self.bits)
+        fired = shop.fire(shop.builder.constant(share.numerator), share.denominator.bit_length() - 1, self.source)
+        return Wired([fired], BIT, abs(self.probability - share))
+
+
+class Pulse(Unit, frozen=True):
+    """A word as pulses: never at `low`, always at `high`."""
+
+    draws = True
+    low: float
+    high: float
+    bits: int | None  # by default, all that the word has between the two
+    source: str
+
+    def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        return ((operands[0] - self.low) / (self.high - self.low)).clip(0, 1)
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        (x,) = operands
+        # The ends move to the nearest codes, so that `low` and `high` themselves give exactly never and always.
+        foot, top = (exact(end) / x.format.to_fraction(1) for end in (self.low, self.high))
+        ends = Range(round(foot), round(top))
+        if ends.overlap(x.format.codes).size < 2:
+            raise InputError(f"{x.format} cannot tell levels from {self.low:g} to {self.high:g} apart. Use another.")
+        error = x.error / (self.high - self.low) + float(max(abs(foot - ends.lo), abs(top - ends.hi)) / (top - foot))
+        steps = ends.hi - ends.lo
+        if steps.bit_count() == 1:
+            whole = steps.bit_length() - 1
+            bits = min(whole, self.bits or MAX_BITS)
+            probability, error = (x.value - ends.lo) >> (whole - bits), error + 2.0**-bits - 2.0**-whole
+        else:
+            bits = self.bits or min(steps.bit_length() + 1, _NORMALISED_BITS)
+            scaled = shop.share(x, ends, probability_format(bits))
+            probability, error = scaled.value, error + scaled.error
+        return Wired([shop.fire(probability.named("probability"), bits, self.source)], BIT, error)
+
+
+class Function(Unit, frozen=True):
+    """An activation core."""
+
+    name: str
+    parameters: dict[str, float]
+    output: str
+    max_error: float | None
+
+    def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        return activation(self.name, **self.parameters)(operands[0])
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        key, shape = (self.name, *self.parameters.items()), activation(self.name, **self.parameters).shape
+        core = shop.core(operands[0], key, shape, Format.parse(self.output), self.max_error)
+        return core if operands[0].error == 0 else replace(core, error=math.inf)
+
+
+class Tempered(Unit, frozen=True):
+    """A p-bit, from its input and its temperature."""
+
+    draws = True
+    theta: float
+    bits: int
+
+    def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        u, rho = operands[0] - self.theta, operands[1]
+        with np.errstate(all="ignore"):
+            return np.where(rho > 0, expit(u / rho), u >= 0)
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        u, rho = operands
+        fired, gap = tempered(shop, u.value, u.format.to_fraction(1), rho, self.bits, exact(self.theta))
+        return Wired([fired], BIT, gap if u.error == 0 else math.inf)
+
+
+class Estimator(Unit, frozen=True):
+    """The share of a window's slots that held a pulse. It appears in the last slot, and stays until the next does."""
+
+    window: int
+    output: str
+
+    @property
+    def memory(self) -> int:
+        return 2 * self.window
+
+    def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        (pulses,) = operands
+        if settled:
+            return pulses
+        windows = len(pulses) // self.window
+        shares = pulses[: windows * self.window].reshape(windows, self.window).mean(axis=1)
+        return np.concatenate([[0.0], shares])[np.arange(1, len(pulses) + 1) // self.window]
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        builder, window, output = shop.builder, self.window, Format.parse(self.output)
+        slots, counts = Range(0, window - 1), Range(0, window)
+        slot, earlier = builder.register(slots).named("slot"), builder.register(slots).named("pulses_so_far")
+        held = builder.register(counts).named("held_count")
+        last, total = slot.equals(window - 1).named("last_slot"), (earlier + operands[0].value).named("pulses")
+        builder.feed(slot, select(last, 0, slot + 1).narrow(slots))
+        builder.feed(earlier, select(last, 0, total).narrow(slots))
+        count = select(last, total, held).named("count")
+        builder.feed(held, count)
+        shop.notes[f"windows of {window:,} slots"] = None
+        scale = Fraction(2) ** output.frac / window
+        if scale.denominator == 1 and window * scale <= output.codes.hi:
+            return Wired([count << (scale.numerator.bit_length() - 1)], output, operands[0].error)
+        share = shop.share(Wired([count], Format.holding(counts, 0)), counts, output)
+        return replace(share, error=share.error + max(1 - output.max, 0) + operands[0].error)
+
+
+class Words(Unit, frozen=True):
+    """The top bits of an LFSR, which moves on wherever its operand is 1."""
+
+    taps: tuple[int, ...]
+    form: str
+    leap: int
+    state: int | None  # by default, one from the seed and the module's name
+    jump: int
+    output: str
+
+    def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        output = Format.parse(self.output)
+        return np.array([(output.min + output.max) / 2])
+
+    def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
+        output = Format.parse(self.output)
+        generator = LFSR(None, self.taps, form=self.form, leap=self.leap, state=self.state or 1)
+        if self.state is None:
+            generator = shop.noise.placed(generator)
+        else:
+            shop.notes[str(generator)] = None
+        state = generator.jump(self.jump).register(shop.builder, "state", operands[0].value)
+        return Wired([state.wrap(output.width, output.signed, generator.width - output.width)], output, math.inf)
