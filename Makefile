@@ -23,6 +23,7 @@ benchmark: $(VENV)/installed-test
 	$(BIN)/python tools/benchmark_size.py
 	$(BIN)/python tools/benchmark_speed.py
 	$(BIN)/python tools/benchmark_cost_model.py
+	$(BIN)/python tools/benchmark_stochastic.py
 
 $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hwneuron needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -12,6 +12,8 @@ CORES = {
     "tanh_pipelined": {"source": "tanh", "input": "s10f7", "output": "s10f9", "method": "pwl", "stages": 3},
     "gelu": {"source": "gelu", "input": "s10f6", "output": "s10f6"},
     "leaky_relu": {"source": "leaky_relu", "input": "s8f4", "output": "s8f4", "parameters": {"alpha": 0.125}},
+    "pulse": {"source": "pulse"},
+    "pbit": {"source": "pbit", "input": "s10f6", "parameters": {"bits": 10}},
 }
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ class Goal:
     problem: Problem
     tolerance: Fraction  # in output steps
     monotone: int = 0  # +1 if the output may never fall as the input rises, -1 if it may never rise
+    # Outputs that must be given wherever the function is within a quarter step of them, whatever the tolerance.
+    pinned: tuple[int, ...] = ()
 
     @property
     def precision(self) -> float:
@@ -41,6 +43,9 @@ class Goal:
             steps, doubt = steps - math.ceil(doubt.max()), np.zeros(len(codes))
         lo = np.maximum(whole - steps + np.ceil(part - rest + doubt).astype(np.int64), limits.lo)
         hi = np.minimum(whole + steps + np.floor(part + rest - doubt).astype(np.int64), limits.hi)
+        for code in self.pinned:
+            near = abs((whole - code).astype(np.float64) + part) < 0.25
+            lo[near] = hi[near] = code
         doubtful = lo > hi
         if doubtful.any():
             lo[doubtful] = hi[doubtful] = self.problem.nearest(codes[doubtful])

@@ -64,6 +64,7 @@ def approximate(
     max_error: float | None = None,
     monotone: bool = False,
     strategy: Strategy | None = None,
+    pinned: tuple[int, ...] = (),
 ) -> Approximation:
     """The smallest circuit that the method finds, with its error checked."""
     if method not in METHODS:
@@ -75,7 +76,7 @@ def approximate(
         tolerance = min(wanted, Fraction(problem.output.codes.size))
     else:
         raise InputError(f"the maximum error must be zero or a positive number, not {max_error}.")
-    goal, strategy = Goal(problem, tolerance, problem.direction() if monotone else 0), strategy or Strategy()
+    goal, strategy = Goal(problem, tolerance, problem.direction() if monotone else 0, pinned), strategy or Strategy()
     if tolerance < HALF_STEP:
         _require_reachable(goal)
 

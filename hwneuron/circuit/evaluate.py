@@ -13,7 +13,11 @@ from hwneuron.fixed import Integers
 from hwneuron.fixed.integers import span_of, working_type
 
 # Enough samples to hide Python's overhead, and few enough to stay in the processor's cache.
-BLOCK = 1 << 14
+BLOCK = 1 << 15
+
+
+def _quickest_type(magnitude: int) -> type[Any]:
+    return np.int32 if magnitude < 1 << 31 else working_type(magnitude)
 
 
 class Emulator:
@@ -22,12 +26,12 @@ class Emulator:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit, nodes = circuit, circuit.nodes
         self._state = {position: register.initial for position, register in circuit.registers.items()}
-        self._held = [working_type(node.range.magnitude) for node in nodes]
+        self._held = [_quickest_type(node.range.magnitude) for node in nodes]
         self._types: list[type] = []
         for node in nodes:
             operands = [nodes[arg].range for arg in node.args]
             magnitudes = [node.range.magnitude, node.op.headroom(*operands), *(r.magnitude for r in operands)]
-            self._types.append(working_type(max(magnitudes)))
+            self._types.append(_quickest_type(max(magnitudes)))
         self._constants = {i: self._apply(i, {}) for i, node in enumerate(nodes) if isinstance(node.op, Constant)}
         order = self._order() if circuit.has_feedback else range(len(nodes))
         self._plan = [step for step in order if isinstance(step, Feedback) or step not in self._constants]
@@ -39,7 +43,7 @@ class Emulator:
         for position in last_reader.keys() - circuit.outputs.values():
             self._spent[last_reader[position]].append(position)
 
-    def run(self, inputs: Mapping[str, Integers], clocks: int | None = None, dtype: Any = None) -> dict[str, Integers]:
+    def run(self, inputs: Mapping[str, Integers], clocks: int | None = None) -> dict[str, Integers]:
         """The outputs just before each rising edge. With `clocks`, an input of one code holds for all of them."""
         circuit = self._circuit
         require(set(inputs) == set(circuit.inputs), f"the inputs are {list(circuit.inputs)}")
@@ -48,6 +52,11 @@ class Emulator:
             limits = circuit.nodes[circuit.inputs[name]].range
             require(codes.shape in ((count,), (1,)), f"input {name} must be a flat array of {count} codes")
             require(count == 0 or limits.covers(span_of(codes)), f"input {name} leaves {limits}")
+        return self.advance(inputs, count)
+
+    def advance(self, inputs: Mapping[str, Integers], count: int, dtype: Any = None) -> dict[str, Integers]:
+        """`run`, for inputs that are known to be good."""
+        circuit = self._circuit
         results = {name: np.empty(count, dtype or circuit.nodes[i].range.dtype) for name, i in circuit.outputs.items()}
         for start in range(0, count, BLOCK):
             part = slice(start, min(start + BLOCK, count))
@@ -78,7 +87,8 @@ class Emulator:
     def _apply(self, position: int, values: Mapping[int, Integers]) -> Integers:
         node, dtype = self._circuit.nodes[position], self._types[position]
         result = node.op.apply(*(values[arg].astype(dtype, copy=False) for arg in node.args))
-        return result.astype(self._held[position], copy=False)
+        # A comparison's result is left as it is, since its reader may be only an output.
+        return result if result.dtype == bool else result.astype(self._held[position], copy=False)
 
     def _order(self) -> list[int | Feedback[int]]:
         circuit, nodes = self._circuit, self._circuit.nodes

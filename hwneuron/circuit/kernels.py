@@ -60,11 +60,11 @@ def leap(tables: Array, earlier: Array, later: Array) -> None:
     mask, bits = np.uint64((1 << SLICE_BITS) - 1), np.uint64(SLICE_BITS)
     if len(tables) == 3:  # the usual generator, spelled out
         for i in range(len(later)):
-            word = earlier[i]
+            word = np.uint64(earlier[i])
             later[i] = tables[0, word & mask] ^ tables[1, word >> bits & mask] ^ tables[2, word >> (bits + bits)]
         return
     for i in range(len(later)):
-        word, result = earlier[i], np.uint64(0)
+        word, result = np.uint64(earlier[i]), np.uint64(0)
         for part in range(len(tables)):
             result ^= tables[part, word & mask]
             word >>= bits

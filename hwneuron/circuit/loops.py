@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from graphlib import TopologicalSorter
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -64,24 +64,20 @@ class Orbit:
     """Runs a linear feedback register, as `Loop` runs any other. Its one input, if it has any, is the enable."""
 
     def __init__(self, matrix: gf2.Matrix, state: int) -> None:
-        self._matrix = matrix
-        self._coming = np.full(_LANES, state, np.uint64)
-        self._extend(self._coming, 1)
+        self._width = len(matrix)
+        self._coming = np.full(_LANES, state, np.uint32 if self._width < 32 else np.uint64)
+        self._tables = _tables(matrix, _LANES, self._coming.dtype)
+        _extend(_tables(matrix, 1, self._coming.dtype), self._coming, 1)
 
     def run(self, inputs: Sequence[Array], count: int) -> list[Array]:
         taken = np.cumsum(np.broadcast_to(inputs[0], count)) if inputs else None
         moves = count if taken is None else int(taken[-1])
-        states = np.empty(moves + _LANES, np.uint64)
+        states = np.empty(moves + _LANES, self._coming.dtype)
         states[:_LANES] = self._coming
-        self._extend(states, _LANES)
+        _extend(self._tables, states, _LANES)
         self._coming = states[moves:].copy()
         states = states[:count] if taken is None else states[taken - inputs[0]]
-        return [states.view(np.int64) if len(self._matrix) < 64 else states]
-
-    def _extend(self, states: Array, known: int) -> None:
-        from hwneuron.circuit.kernels import SLICE_BITS, leap
-
-        leap(_tables(self._matrix, known, SLICE_BITS), states, states[known:])
+        return [states.view(f"i{states.itemsize}") if self._width < 64 else states]
 
 
 @dataclass(frozen=True)
@@ -97,5 +93,13 @@ class Feedback(Generic[Key]):
 
 
 @lru_cache(maxsize=16)
-def _tables(matrix: gf2.Matrix, steps: int, bits: int) -> Array:
-    return gf2.slice_tables(gf2.power(matrix, steps), bits)
+def _tables(matrix: gf2.Matrix, steps: int, dtype: np.dtype[Any]) -> Array:
+    from hwneuron.circuit.kernels import SLICE_BITS
+
+    return gf2.slice_tables(gf2.power(matrix, steps), SLICE_BITS).astype(dtype)
+
+
+def _extend(tables: Array, states: Array, known: int) -> None:
+    from hwneuron.circuit.kernels import leap
+
+    leap(tables, states, states[known:])

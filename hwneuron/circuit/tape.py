@@ -152,7 +152,7 @@ class Loop:
         for row, values in zip(applied, inputs, strict=True):
             row[:] = values
         play(self._program, self._memory.view(np.int64), self._results, applied, states)
-        return [row.view(value.dtype) for row, value in zip(states, self._state, strict=True)]
+        return [row.astype(value.dtype, copy=False) for row, value in zip(states, self._state, strict=True)]
 
     def _run_plainly(self, inputs: Sequence[Array], count: int) -> list[Array]:
         states = [np.empty(count, value.dtype) for value in self._state]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hwneuron.circuit import Circuit, Emulator
+from hwneuron.circuit.evaluate import BLOCK
 from hwneuron.circuit.tabulate import tabulate
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Range, Rounding
@@ -19,14 +20,14 @@ from hwneuron.hdl import Interface
 Samples = ArrayLike | Mapping[str, ArrayLike]
 # A number of clocks, and each input's codes for them. One code holds for them all.
 Piece = tuple[int, Sequence[Integers]]
-_VALUES_AT_ONCE = 1 << 18
+_VALUES_AT_ONCE = 1 << 20
 
 
 class RowRunner:
     def __init__(self, circuit: Circuit, interface: Interface) -> None:
         self._circuit, self._interface = circuit, interface
         self._names = [field.name for field in interface.inputs]
-        self.block = max(_VALUES_AT_ONCE // max(len(interface.inputs), len(interface.outputs)), 1 << 12)
+        self.block = min(max(_VALUES_AT_ONCE // len(interface.fields), 1 << 10), BLOCK)
 
     def columns(self, x: Samples) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
         """Each input's values, flat, and the shape that they share."""
@@ -65,7 +66,7 @@ class RowRunner:
         """Each output's codes, in the narrowest type that holds them, with the latency taken out."""
         emulator, early = Emulator(self._tabulated), self._interface.latency
         for clocks, codes in self._flushed(pieces):
-            outputs = emulator.run(dict(zip(self._names, codes, strict=True)), clocks, self._narrowest)
+            outputs = emulator.advance(dict(zip(self._names, codes, strict=True)), clocks, self._narrowest)
             if clocks > early:
                 yield [column[early:] for column in outputs.values()]
             early = max(early - clocks, 0)

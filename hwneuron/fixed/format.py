@@ -122,7 +122,8 @@ class Format:
         if self.width + abs(self.frac) > 1000:  # a code or a step could leave the range of float64
             nearest = [self._nearest_float(int(code)) for code in array.flat]
             return np.array(nearest, dtype=np.float64).reshape(array.shape)
-        return np.asarray(array.astype(np.float64) * self.step)
+        values = array.astype(np.float64)
+        return np.multiply(values, self.step, out=values) if self.frac else values
 
     def to_fraction(self, code: int) -> Fraction:
         return int(code) * Fraction(2) ** -self.frac

@@ -45,7 +45,9 @@ class Workshop:
         if key not in self._cores:
             method = self.method if shape.curve else "auto"
             problem = pose(shape, x.format, output, clip=True)
-            self._cores[key] = approximate(problem, method, max_error, self.monotone, self.strategy)
+            # A saturated unit must not fire, or miss, once in every few thousand slots.
+            ends = tuple(map(int, output.quantize([-1 * output.signed, 1])))
+            self._cores[key] = approximate(problem, method, max_error, self.monotone, self.strategy, ends)
         found = self._cores[key]
         self.notes[f"a core by {found.candidate.method} ({found.candidate.details})"] = None
         value = inline(found.candidate.circuit, self.builder, {INPUT: x.value})[OUTPUT]

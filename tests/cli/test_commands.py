@@ -144,3 +144,22 @@ def test_bad_input_gets_its_cause_and_writes_nothing(command, line, status, advi
 def test_help_does_not_wait_for_numpy():
     script = "import sys, hwneuron.cli; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_stochastic_unit_from_build_to_a_long_stream(command):
+    summary = command("build pulse --channels 2 --seed 3 --set bipolar=true -o two --json")
+    assert [port["name"] for port in summary["inputs"] + summary["outputs"]] == ["x0", "x1", "y0", "y1"]
+    assert summary["measured"]["worst_gap"] < 5 * summary["measured"]["standard_error"]
+    assert command(f"{summary['command'].removeprefix('hwneuron ')} -o again --json") == summary | {"folder": "again"}
+    assert Path("two/pulse.v").read_bytes() == Path("again/pulse.v").read_bytes()
+
+    Path("levels.csv").write_text("X1;X0\n1;-1\n0,5;0\n")
+    command("run two levels.csv --slots 100000 -o pulses.npy")
+    assert np.load("pulses.npy").reshape(2, -1, 2).mean(axis=1) == pytest.approx(
+        np.array([[0, 1], [0.5, 0.75]]), abs=0.01
+    )
+    Path("levels.csv").write_text("x0,x1\n-1.5,1.5\n")
+    assert command("run two levels.csv") == "y0,y1\n0.0,1.0\n2 of 2 inputs lie outside their range: saturated.\n"
+    assert "outside its range" in command("run two levels.csv --slots 5", 2)
+    assert "give an INPUT" in command("run two", 2)
+    assert "window=256" in command("list")
