@@ -1,0 +1,45 @@
+"""What follows a neuron's weighted sum: an activation, or a stochastic unit that fires with its probability."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from hwneuron.activations import Activation, activation
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats
+
+# Each unit's probability, and its output when it does not fire.
+_STOCHASTIC = {"stochastic_sigmoid": ("sigmoid", 0), "noisy_threshold": ("gaussian_cdf", 0), "pbit": ("sigmoid", -1)}
+
+
+@dataclass(frozen=True)
+class Firing:
+    """1 with a probability, and otherwise `rest`. Called on numbers, it gives the mean."""
+
+    name: str
+    probability: Activation
+    rest: int
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return dict(self.probability.parameters)
+
+    def __call__(self, u: ArrayLike) -> Floats:
+        return self.rest + (1 - self.rest) * self.probability(u)
+
+
+Response = Activation | Firing
+# A name or an expression, the same with its parameters, or the thing itself.
+ResponseLike = str | tuple[str, dict[str, float]] | Response
+
+
+def response(given: ResponseLike) -> Response:
+    if isinstance(given, Activation) and given.kind == "callable":
+        raise InputError("a neuron's activation is a name or an expression in x, since a network stores no code.")
+    if isinstance(given, Activation | Firing):
+        return given
+    name, parameters = (given, {}) if isinstance(given, str) else given
+    key = name.strip().lower()
+    if key in _STOCHASTIC:
+        return Firing(key, activation(_STOCHASTIC[key][0], **parameters), _STOCHASTIC[key][1])
+    return activation({"identity": "linear", "logistic": "sigmoid"}.get(key, name), **parameters)
