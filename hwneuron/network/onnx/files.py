@@ -1,0 +1,86 @@
+"""Loading a model file and its tensors, within limits."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from hwneuron.errors import InputError
+from hwneuron.network.model import MAX_WEIGHTS
+
+Array = NDArray[Any]
+MAX_BYTES, MAX_NODES, MAX_VALUES = 64 << 20, 20_000, 32 * MAX_WEIGHTS
+_SMALLER = "Use a smaller network."
+
+
+class Budget:
+    """Counts the values that reading makes, since a few bytes of a file can ask for any number of them."""
+
+    def __init__(self) -> None:
+        self._left = MAX_VALUES
+
+    def spend(self, count: int) -> None:
+        self._left -= max(count, 0)
+        if self._left < 0:
+            raise InputError(f"the model's tensors expand to more than the limit of {MAX_VALUES:,} values. {_SMALLER}")
+
+
+def load_model(path: Path) -> onnx.ModelProto:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("this is not a file. Name the .onnx file itself.")
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"the file has {size:,} bytes, and the limit is {MAX_BYTES:,}. {_SMALLER}")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}.") from None
+    try:
+        model = onnx.load_model_from_string(content)
+    except Exception:  # each of protobuf's back ends has errors of its own
+        model = onnx.ModelProto()
+    if not (model.graph.output and model.opset_import):
+        state = "is cut short, or is not an ONNX model" if content else "is empty"
+        raise InputError(f"the file {state}. Export the network to ONNX again.")
+    if len(model.graph.node) > MAX_NODES:
+        raise InputError(f"the graph has {len(model.graph.node):,} nodes, and the limit is {MAX_NODES:,}. {_SMALLER}")
+    return model
+
+
+def read_tensor(tensor: onnx.TensorProto, folder: Path, budget: Budget) -> Array:
+    try:
+        if min(tensor.dims, default=0) < 0:
+            raise ValueError("a size is negative")
+        budget.spend(math.prod(tensor.dims))
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            data = _external_bytes(tensor, folder)
+            tensor = onnx.TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=data)
+        values = onnx.numpy_helper.to_array(tensor)
+    except InputError:
+        raise
+    except (KeyError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"tensor {tensor.name!r} is damaged ({error}). Export the network again.") from None
+    if values.dtype.kind == "c":
+        raise InputError(f"tensor {tensor.name!r} is complex. Export the network with real weights.")
+    # NumPy does not count the narrow floats of ml_dtypes as floats.
+    return values.astype(np.float32) if "float" in values.dtype.name and values.itemsize < 4 else values
+
+
+def _external_bytes(tensor: onnx.TensorProto, folder: Path) -> bytes:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location = entries.get("location", "")
+    longest = math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+    try:
+        path = (folder / location).resolve()
+        if not (path.is_relative_to(folder.resolve()) and path.is_file()):
+            raise InputError(
+                f"tensor {tensor.name!r} is stored in {location!r}, which is not a file in the model's folder. "
+                "Copy it there, or export the network as one file."
+            )
+        with path.open("rb") as file:
+            file.seek(int(entries.get("offset", 0)))
+            return file.read(min(max(int(entries.get("length", longest)), 0), longest))
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"cannot read tensor {tensor.name!r} from {location!r}: {error}.") from None

@@ -1,0 +1,137 @@
+"""The end of a classifier: probabilities, a label, and the network that a graph's outputs describe."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import onnx
+
+from hwneuron.activations import activation
+from hwneuron.errors import InputError
+from hwneuron.network.model import Network
+from hwneuron.network.onnx import layout
+from hwneuron.network.onnx.files import Array
+from hwneuron.network.onnx.node import Handler, Node
+from hwneuron.network.onnx.products import linear_model
+from hwneuron.network.onnx.signal import Signal
+
+_SIGMOID = activation("sigmoid")
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The softmax of the scores, or with `is_label` the class with the highest. `classes` has their labels."""
+
+    scores: Signal
+    softmax: bool = False
+    classes: Array | None = None
+    is_label: bool = False
+    is_log: bool = False
+
+
+def _head(value: Signal | Head) -> Head:
+    """Two probabilities from a sigmoid, [1 - p, p] or [sigmoid(-u), sigmoid(u)], are the softmax of [0, u]."""
+    if isinstance(value, Head):
+        return value
+    stage, sums = value.stage, value.stage.sums
+    if sums is None or value.size != 2 or stage.quantiser or stage.activations != (_SIGMOID,) * stage.size:
+        return Head(value)
+    complement = value.matrix.toarray().tolist() == [[-1, 1]] and value.offset.tolist() == [1, 0]
+    if complement or (value.is_layer_output and sums.taken(np.array([1, 0])).equals(sums.scaled(-1.0))):
+        logits = sums.taken(np.array([-1, -1])).scaled(np.array([0.0, 1.0]))
+        return Head(logits.laid_out(value.layout), softmax=True)
+    return Head(value)
+
+
+def _require_row(scores: Signal, axis: int, to_the_end: bool = False) -> None:
+    axes = range(len(scores.layout.shape))
+    if scores.size == 1:
+        raise InputError("it works on a single value, so its result never changes. Give the last layer more neurons.")
+    if not scores.layout.is_one_row(axes[axis], axes[-1 if to_the_end else axis]):
+        raise InputError(f"it works along axis {axis}, which does not hold one sample's scores. Use the class axis.")
+
+
+def _softmax(node: Node) -> Head:
+    flattens = node.opset < 13
+    _require_row(node.signal(), node.get("axis", 1 if flattens else -1), flattens)
+    return Head(node.signal(), softmax=True, is_log=node.op == "LogSoftmax")
+
+
+def _arg_max(node: Node) -> Head:
+    head = _head(node.inputs[0])
+    _require_row(head.scores, node.get("axis", 0))
+    if node.get("select_last_index", 0):
+        raise InputError("it gives a tie to the last class, and hwneuron to the first. Set select_last_index to 0.")
+    return replace(head, classes=np.arange(head.scores.size), is_label=True)
+
+
+def _labels(node: Node) -> Array:
+    if names := node.get("classlabels_strings", []):
+        return np.array([name.decode() for name in names])
+    return np.array(node.get("classlabels_int64s" if node.op == "ZipMap" else "classlabels_ints"))
+
+
+def _zip_map(node: Node) -> Head:
+    return replace(_head(node.inputs[0]), classes=_labels(node))
+
+
+def _linear_classifier(node: Node) -> list[Signal | Head]:
+    classes, transform = _labels(node), node.get("post_transform", "NONE")
+    if transform not in ("NONE", "SOFTMAX", "LOGISTIC"):
+        raise InputError(f"its post_transform is {transform}. Use NONE, SOFTMAX or LOGISTIC.")
+    scores = linear_model(node, len(classes))
+    scores = scores.activated([_SIGMOID]) if transform == "LOGISTIC" else scores
+    result = Head(scores, softmax=True) if transform == "SOFTMAX" else scores
+    return [replace(_head(result), classes=classes, is_label=True), result]
+
+
+def _normalizer(node: Node) -> Head:
+    head = _head(node.inputs[0])
+    if not head.softmax or head.is_log or node.get("norm", "MAX") != "L1":
+        raise InputError("it divides by a norm of the data, which no dense layer can do. Export the model without it.")
+    return head
+
+
+def after_head(node: Node) -> Head:
+    """A node that takes probabilities or a label."""
+    head = next(value for value in node.inputs if isinstance(value, Head))
+    if head.is_label and head.classes is not None:
+        if node.op in layout.RESHAPES:
+            return head
+        if node.op == "Cast":
+            return replace(head, classes=head.classes.astype(onnx.helper.tensor_dtype_to_np_dtype(node.get("to"))))
+        if node.op in ("Gather", "ArrayFeatureExtractor") and node.inputs[1] is head:
+            return replace(head, classes=node.constant(0).reshape(max(node.constant(0).shape))[head.classes])
+    elif node.op in ("ArgMax", "ZipMap", "Normalizer"):
+        return HANDLERS[node.op](node)
+    elif node.op in (*layout.RESHAPES, "Cast"):
+        scores = layout.HANDLERS[node.op](replace(node, inputs=[head.scores, *node.inputs[1:]]))
+        return replace(head, scores=scores)
+    elif node.op == ("Exp" if head.is_log else "Log"):
+        return replace(head, is_log=not head.is_log)
+    raise InputError("it follows a softmax or a label, which must come last. Export the network up to there.")
+
+
+def network_of(outputs: Mapping[str, Any], inputs: list[str] | None, name: str) -> Network:
+    for output, value in outputs.items():
+        if not isinstance(value, Signal | Head):
+            raise InputError(f"output {output!r} is not a float function of the inputs. Export the network's scores.")
+    heads = {output: _head(value) for output, value in outputs.items()}
+    chief = max(heads, key=lambda output: (heads[output].is_label, heads[output].softmax))
+    scores, classes = heads[chief].scores, heads[chief].classes
+    for output, head in heads.items():
+        # Beside the label of two classes, the second one's score may stand alone.
+        second = heads[chief].is_label and scores.size == 2 and head.scores.equals(scores.taken(np.array([1])))
+        if not (second or head.scores.equals(scores)):
+            raise InputError(f"outputs {chief!r} and {output!r} come from different scores. Export only one of them.")
+        classes = head.classes if classes is None else classes
+    softmax = any(head.softmax for head in heads.values())
+    labels = None if classes is None else classes.tolist()
+    return Network(scores.layers(), softmax=softmax, classes=labels, inputs=inputs, name=name)
+
+
+HANDLERS: dict[str, Handler] = {
+    **{"Softmax": _softmax, "LogSoftmax": _softmax, "ArgMax": _arg_max, "ZipMap": _zip_map},
+    **{"LinearClassifier": _linear_classifier, "Normalizer": _normalizer},
+}

@@ -1,0 +1,106 @@
+"""One node of a graph with the values of its inputs, and what the onnx library can work out about it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper, shape_inference
+from onnx.reference import ReferenceEvaluator
+
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats
+from hwneuron.network.onnx.files import Array, Budget
+from hwneuron.network.onnx.signal import Signal
+from hwneuron.stochastic.arguments import finite
+
+_LONGEST_ARGUMENT = 1 << 16  # shape inference needs the values of shapes, axes and limits, but not of weights
+
+
+@dataclass(frozen=True)
+class Node:
+    proto: onnx.NodeProto
+    opset: int
+    inputs: Sequence[Any]  # an array, a signal, the output of a head, or None where one is left out
+    budget: Budget
+
+    @property
+    def op(self) -> str:
+        return self.proto.op_type
+
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        return {attribute.name: helper.get_attribute_value(attribute) for attribute in self.proto.attribute}
+
+    def get(self, name: str, default: Any = None) -> Any:
+        value = self.attributes.get(name, default)
+        if value is None:
+            raise InputError(f"it lacks the attribute {name!r}. Export the network again.")
+        return value.decode() if isinstance(value, bytes) else value
+
+    def has(self, index: int) -> bool:
+        return index < len(self.inputs) and self.inputs[index] is not None
+
+    def signal(self, index: int = 0) -> Signal:
+        if not isinstance(value := self.inputs[index], Signal):
+            raise InputError(f"its input {index} must be the data. Use a network of dense layers.")
+        return value
+
+    def constant(self, index: int, default: float | None = None) -> Array:
+        if default is not None and not self.has(index):
+            return np.array(default)
+        if not isinstance(value := self.inputs[index], np.ndarray):
+            raise InputError(f"its input {index} must be a constant. Export the network with its weights.")
+        return value
+
+    def numbers(self, index: int, default: float | None = None) -> Floats:
+        return finite("its constants", self.constant(index, default))
+
+    def output_shapes(self) -> list[tuple[int, ...]]:
+        """For a whole batch. They are charged to the budget before anything of their size is made."""
+        types, data = {}, {}
+        for name, value in self._named(self.inputs).items():
+            if isinstance(value, Signal):
+                types[name] = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, value.layout.whole)
+                continue
+            types[name] = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+            if value.size <= _LONGEST_ARGUMENT:
+                data[name] = numpy_helper.from_array(value)
+        schema = onnx.defs.get_schema(self.op, self.opset)
+        opsets = [helper.make_opsetid("", self.opset)]
+        found = shape_inference.infer_node_outputs(schema, self._standard, types, data, opset_imports=opsets)
+        tensors = [found[name].tensor_type for name in self._standard.output]
+        if not all(t.HasField("shape") and all(d.HasField("dim_value") for d in t.shape.dim) for t in tensors):
+            raise InputError("the size of its result is unknown. Export the network with constant folding.")
+        shapes = [tuple(dim.dim_value for dim in tensor.shape.dim) for tensor in tensors]
+        batch = max((value.layout.batch for value in self.inputs if isinstance(value, Signal)), default=1)
+        self.budget.spend(sum(math.prod(max(length, 1) for length in shape) for shape in shapes) // batch)
+        return shapes
+
+    def evaluate(self, inputs: Sequence[Array | None]) -> list[Array]:
+        evaluator = ReferenceEvaluator(self._standard, opsets={"": self.opset})
+        return [np.asarray(result) for result in evaluator.run(None, self._named(inputs))]
+
+    def _named(self, inputs: Sequence[Any]) -> dict[str, Any]:
+        return {f"in{index}": value for index, value in enumerate(inputs) if value is not None}
+
+    @cached_property
+    def _standard(self) -> onnx.NodeProto:
+        """The same operation with a name of its own for each input."""
+        inputs = [f"in{index}" * self.has(index) for index in range(len(self.inputs))]
+        outputs = [f"out{index}" for index in range(len(self.proto.output))]
+        return onnx.NodeProto(op_type=self.op, input=inputs, output=outputs, attribute=self.proto.attribute)
+
+
+# It gives the value of the node's first output, or a list with those of several.
+Handler = Callable[[Node], Any]
+
+
+def along_axis(values: Array, axis: int, rank: int) -> Array:
+    """Shaped so that NumPy's broadcasting lines the values up with the axes from `axis` on."""
+    if values.size == 1:
+        return values.reshape(())
+    return values.reshape(values.shape + (1,) * (rank - range(rank)[axis] - values.ndim))

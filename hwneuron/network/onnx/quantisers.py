@@ -1,0 +1,136 @@
+"""Quantisation that was trained into a model: QONNX's operators, and QuantizeLinear with DequantizeLinear."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import onnx
+
+from hwneuron.errors import InputError, unknown_name
+from hwneuron.fixed import Floats
+from hwneuron.network.model import Quantiser, RoundingMode
+from hwneuron.network.onnx.elementwise import per_element
+from hwneuron.network.onnx.files import Array
+from hwneuron.network.onnx.node import Handler, Node, along_axis
+from hwneuron.network.onnx.signal import Signal
+
+_ROUNDINGS: dict[str, RoundingMode] = {
+    **{"ROUND": "ties_even", "HALF_EVEN": "ties_even", "HALF_UP": "ties_away", "HALF_DOWN": "ties_zero"},
+    **{"FLOOR": "floor", "CEIL": "ceil", "DOWN": "to_zero", "UP": "from_zero"},
+}
+_CODE_RANGES = {f"int{bits}": (-(1 << bits - 1), (1 << bits - 1) - 1) for bits in (2, 4, 8, 16, 32)}
+_CODE_RANGES |= {f"uint{bits}": (0, (1 << bits) - 1) for bits in (2, 4, 8, 16)}
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """Data between a QuantizeLinear and its DequantizeLinear."""
+
+    source: Signal
+    scale: Array
+    zero_point: Array
+    lo: Array
+    hi: Array
+
+
+def _quantiser(scale: Array, zero_point: Any, lo: Any, hi: Any, rounding: RoundingMode = "ties_even") -> Quantiser:
+    if not (np.isfinite(scale) & (scale > 0)).all():
+        raise InputError("its scale is not a positive number. Train or calibrate the quantiser before exporting it.")
+    return Quantiser(scale, np.asarray(zero_point, scale.dtype), np.asarray(lo), np.asarray(hi), rounding)
+
+
+def _constant_codes(node: Node, quantiser: Quantiser) -> Floats:
+    """In the scale's precision, which is the model's: float64 would round some weights the other way."""
+    values = node.numbers(0).astype(quantiser.scale.dtype)
+    node.budget.spend(np.broadcast(values, quantiser.scale, quantiser.zero_point, quantiser.lo).size)
+    return quantiser.codes(values).astype(np.float64)
+
+
+def _quantised(signal: Signal, quantiser: Quantiser) -> Signal:
+    scale, zero_point, lo, hi = (
+        per_element(values, signal.layout).copy()
+        for values in (quantiser.scale, quantiser.zero_point, quantiser.lo, quantiser.hi)
+    )
+    stage = (signal.activated() if signal.stage.quantiser else signal.as_layer_output()).stage
+    each = Quantiser(scale, zero_point, lo.astype(np.int64), hi.astype(np.int64), quantiser.rounding)
+    return replace(stage, quantiser=each).outputs(signal.layout)
+
+
+def _qonnx_quantiser(node: Node) -> Quantiser:
+    if node.op == "BipolarQuant":
+        return _quantiser(node.constant(1), 0, -1, 1, "bipolar")
+    bits, signed, narrow = node.numbers(3).max(), node.get("signed"), bool(node.get("narrow"))
+    if bits not in range(1, 33) or (node.numbers(3) != bits).any():
+        raise InputError("its width must be one whole number of bits, from 1 to 32. Quantise the layer that way.")
+    if (mode := node.get("rounding_mode", "ROUND").upper()) not in _ROUNDINGS:
+        raise unknown_name("rounding mode", mode, _ROUNDINGS)
+    if signed and bits == 1:
+        return _quantiser(node.constant(1), node.numbers(2), -1, 1, "bipolar")
+    half = 1 << int(bits) - 1
+    lo, hi = (narrow - half, half - 1) if signed else (0, 2 * half - 1 - narrow)
+    return _quantiser(node.constant(1), node.numbers(2), lo, hi, _ROUNDINGS[mode])
+
+
+def _quant(node: Node) -> Signal | Array:
+    quantiser = _qonnx_quantiser(node)
+    if isinstance(node.inputs[0], Signal):
+        return _quantised(node.signal(), quantiser)
+    return np.asarray((_constant_codes(node, quantiser) - quantiser.zero_point) * quantiser.scale.astype(np.float64))
+
+
+def _scale_and_zero(node: Node, rank: int) -> tuple[Array, Array]:
+    if node.get("block_size", 0):
+        raise InputError("it quantises in blocks. Use one scale for each tensor or for each channel.")
+    axis = node.get("axis", 1)
+    return along_axis(node.constant(1), axis, rank), along_axis(node.numbers(2, 0), axis, rank)
+
+
+def _code_range(kind: np.dtype[Any]) -> tuple[int, int]:
+    if kind.name not in _CODE_RANGES:
+        raise InputError("its codes are not integers. Quantise to an integer type, such as int8.")
+    return _CODE_RANGES[kind.name]
+
+
+def _around_zero(scale: Array, zero_point: Array, lo: Any, hi: Any) -> Quantiser:
+    """QuantizeLinear adds its zero point after rounding, where Quant adds it before. Ties tell the two apart."""
+    return _quantiser(scale, 0, lo - zero_point, hi - zero_point)
+
+
+def _quantize(node: Node) -> Codes | Array:
+    value, stated = node.inputs[0], node.get("output_dtype", 0) or onnx.TensorProto.UINT8
+    kind = node.constant(2).dtype if node.has(2) else onnx.helper.tensor_dtype_to_np_dtype(stated)
+    lo, hi = map(np.array, _code_range(kind))
+    if isinstance(value, Signal):
+        return Codes(value, *_scale_and_zero(node, len(value.layout.shape)), lo, hi)
+    scale, zero_point = _scale_and_zero(node, value.ndim)
+    return np.asarray(_constant_codes(node, _around_zero(scale, zero_point, lo, hi)) + zero_point).astype(kind)
+
+
+def _dequantize(node: Node) -> Signal | Array:
+    value = node.inputs[0]
+    if isinstance(value, np.ndarray):
+        scale, zero_point = _scale_and_zero(node, value.ndim)
+        node.budget.spend(np.broadcast(value, scale, zero_point).size)
+        return np.asarray((node.numbers(0) - zero_point) * scale.astype(np.float64))
+    if not isinstance(value, Codes):
+        raise InputError("its input does not come from a QuantizeLinear. Export the network with float inputs.")
+    layout = value.source.layout
+    scale, zero_point = (per_element(part, layout) for part in _scale_and_zero(node, len(layout.shape)))
+    result = _quantised(value.source, _around_zero(value.scale, value.zero_point, value.lo, value.hi))
+    shift = (per_element(value.zero_point, layout) - zero_point) * scale
+    return result.scaled(scale / per_element(value.scale, layout), shift)
+
+
+def after_codes(node: Node) -> Codes | Signal | Array:
+    """A Clip on the codes is how an exporter writes a width that ONNX has no type for."""
+    codes = node.inputs[0]
+    if node.op == "Clip":
+        limits = node.numbers(1, codes.lo), node.numbers(2, codes.hi)
+        return replace(codes, lo=np.clip(codes.lo, *limits), hi=np.clip(codes.hi, *limits))
+    if node.op != "DequantizeLinear":
+        raise InputError("it computes on integer codes. Export the quantised network in QDQ form, or as QONNX.")
+    return _dequantize(node)
+
+
+QONNX: dict[str, Handler] = dict.fromkeys(("Quant", "IntQuant", "BipolarQuant"), _quant)
+HANDLERS: dict[str, Handler] = {"QuantizeLinear": _quantize, "DequantizeLinear": _dequantize}

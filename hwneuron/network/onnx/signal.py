@@ -1,0 +1,168 @@
+"""A tensor that depends on the input: an affine map of the outputs of the last layer so far."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import sparse
+
+from hwneuron.activations import Activation, activation
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats, Integers
+from hwneuron.network.model import MAX_WEIGHTS, Layer, Quantiser
+
+LINEAR = activation("linear")
+MIXES_SAMPLES = "it mixes the samples of a batch. The first axis of each graph input must be the batch."
+
+
+def check_weights(count: int) -> None:
+    if count > MAX_WEIGHTS:
+        raise InputError(f"the network needs {count:,} weights or more, and the limit is {MAX_WEIGHTS:,}. Shrink it.")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The shape of one sample. In a whole tensor, `axis` is `batch` times as long. A batch of one needs no axis."""
+
+    shape: tuple[int, ...]
+    axis: int | None = None
+    batch: int = 1
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def positions(self) -> Integers:
+        return np.arange(self.size).reshape(self.shape)
+
+    @property
+    def whole(self) -> tuple[int, ...]:
+        return tuple(length * self.batch if axis == self.axis else length for axis, length in enumerate(self.shape))
+
+    def reshaped(self, whole: Sequence[int]) -> "Layout":
+        if math.prod(whole) != self.size * self.batch or min(whole, default=1) < 1:
+            raise InputError(f"the shape {tuple(whole)} does not fit its input. Export the network again.")
+        if self.axis is None:
+            return Layout(tuple(whole))
+        for axis, length in enumerate(whole):
+            if length % self.batch == 0 and math.prod(whole[:axis]) == math.prod(self.shape[: self.axis]):
+                return Layout((*whole[:axis], length // self.batch, *whole[axis + 1 :]), axis, self.batch)
+        raise InputError(MIXES_SAMPLES)
+
+    def is_one_row(self, first: int, last: int) -> bool:
+        """Whether these axes hold all of a sample, and nothing of any other."""
+        return self.axis not in range(first, last + 1) and math.prod(self.shape[first : last + 1]) == self.size
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A layer whose weights are still sparse. With no `sums`, it is the network's inputs."""
+
+    size: int
+    sums: "Signal | None" = None
+    activations: tuple[Activation, ...] = ()
+    quantiser: Quantiser | None = None
+    weights_so_far: int = 0
+
+    def outputs(self, layout: Layout) -> "Signal":
+        return Signal(self, sparse.eye_array(self.size, format="csc"), np.zeros(self.size), layout)
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """stage's outputs @ matrix + offset. The matrix is sparse, so that scaling n inputs takes n values and not n²."""
+
+    stage: Stage
+    matrix: sparse.csc_array
+    offset: Floats
+    layout: Layout
+    # Each element as one expression in x, for each earlier signal that x can stand for, the latest last.
+    history: Mapping["Signal", str] = field(default_factory=dict)
+    curved: bool = False  # an activation lies in that history
+
+    @property
+    def size(self) -> int:
+        return len(self.offset)
+
+    @property
+    def formulas(self) -> dict["Signal", str]:
+        """Leaving a curved signal out of its own makes two activations in a row into one."""
+        return dict(self.history) if self.curved else {**self.history, self: "x"}
+
+    @property
+    def is_layer_output(self) -> bool:
+        if self.stage.sums is None or not self.size == self.stage.size == self.matrix.count_nonzero():
+            return False
+        return bool((self.matrix.diagonal() == 1).all()) and not self.offset.any()
+
+    def equals(self, other: "Signal") -> bool:
+        same = self.stage is other.stage and np.array_equal(self.offset, other.offset)
+        return same and not (self.matrix != other.matrix).nnz
+
+    def laid_out(self, layout: Layout) -> "Signal":
+        return self if layout == self.layout else replace(self, layout=layout, history=self.formulas)
+
+    def taken(self, positions: Integers, axis: int | None = None) -> "Signal":
+        check_weights(max(positions.size, int(np.diff(self.matrix.indptr)[positions].sum())))
+        flat, layout = positions.ravel(), Layout(positions.shape, axis, self.layout.batch)
+        return Signal(self.stage, self.matrix[:, flat], self.offset[flat], layout)
+
+    def scaled(self, gain: Floats | float, shift: Floats | float = 0.0) -> "Signal":
+        """Each is a number, or has a value for each element."""
+        gains, matrix = np.broadcast_to(gain, self.size), self.matrix.copy()
+        matrix.data *= np.repeat(gains, np.diff(matrix.indptr))
+        return Signal(self.stage, matrix, self.offset * gains + shift, self.layout)
+
+    def plus(self, other: "Signal") -> "Signal":
+        return Signal(self.stage, self.matrix + other.matrix, self.offset + other.offset, self.layout)
+
+    def times(self, weights: Floats) -> "Signal":
+        """The matrix product along the last axis."""
+        *leading, width = self.layout.shape
+        if self.layout.axis == len(leading):
+            raise InputError(MIXES_SAMPLES)
+        if weights.ndim != 2 or len(weights) != width or not weights.size:
+            raise InputError(f"weights of the shape {weights.shape} do not fit {width} values. Export it again.")
+        check_weights(self.stage.size * math.prod(leading) * weights.shape[1])
+        rows = (self.matrix.toarray() if math.prod(self.matrix.shape) <= MAX_WEIGHTS else self.matrix).reshape(
+            -1, width
+        )
+        matrix = sparse.csc_array((rows @ weights).reshape(self.stage.size, -1))
+        layout = replace(self.layout, shape=(*leading, weights.shape[1]))
+        return Signal(self.stage, matrix, (self.offset.reshape(-1, width) @ weights).ravel(), layout)
+
+    def activated(self, activations: Sequence[Activation] = (LINEAR,)) -> "Signal":
+        """The outputs of a new layer with these sums. There is one activation for all, or one each."""
+        check_weights(weights := self.stage.weights_so_far + self.stage.size * self.size)
+        kinds = tuple(activations) * (self.size // len(activations))
+        return Stage(self.size, self, kinds, None, weights).outputs(self.layout)
+
+    def as_layer_output(self) -> "Signal":
+        return self if self.is_layer_output else self.activated()
+
+    def layers(self) -> list[Layer]:
+        found, stage = [], self.as_layer_output().stage
+        while (sums := stage.sums) is not None:
+            found.append(Layer(sums.matrix.toarray(), sums.offset, list(stage.activations), stage.quantiser))
+            stage = sums.stage
+        return found[::-1]
+
+
+def side_by_side(signals: Sequence[Signal]) -> Signal:
+    """One flat signal. Branches that are each at most one layer past the same stage share a new layer."""
+    check_weights(max(sum(signal.size for signal in signals), sum(signal.matrix.nnz for signal in signals)))
+    offset, stage = np.concatenate([signal.offset for signal in signals]), signals[0].stage
+    layout = Layout(offset.shape, None, signals[0].layout.batch)
+    if all(signal.stage is stage for signal in signals):
+        return Signal(stage, sparse.hstack([signal.matrix for signal in signals], format="csc"), offset, layout)
+    deepest = max((signal.stage for signal in signals), key=lambda stage: stage.weights_so_far)
+    fork = deepest.sums and deepest.sums.stage
+    branches = [signal.activated() if signal.stage is fork else signal for signal in signals]
+    sums = [branch.stage.sums for branch in branches if branch.stage.sums and not branch.stage.quantiser]
+    if len(sums) < len(branches) or any(part.stage is not fork for part in sums):
+        raise InputError("it joins branches that do not fit in one layer. Use a network whose layers form one chain.")
+    merged = side_by_side(sums).activated([kind for branch in branches for kind in branch.stage.activations])
+    matrix = sparse.block_diag([branch.matrix for branch in branches], format="csc")
+    return Signal(merged.stage, matrix, np.concatenate([branch.offset for branch in branches]), layout)

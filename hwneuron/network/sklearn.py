@@ -1,0 +1,89 @@
+"""Reading a fitted scikit-learn model from its attributes, so that scikit-learn is no dependency."""
+
+from typing import Any
+
+import numpy as np
+
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats
+from hwneuron.network.model import Layer, Network
+
+_PERCEPTRONS = ("MLPClassifier", "MLPRegressor")
+_LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
+_LINEAR = (
+    *("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV"),
+    *("ElasticNet", "ElasticNetCV", "SGDRegressor", "HuberRegressor"),
+)
+_TRANSFORMS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "PCA")
+
+
+def read_sklearn(model: Any) -> Network:
+    steps = _steps(model, "")
+    if not steps:
+        raise InputError("the pipeline has no steps. End it with an MLPClassifier or an MLPRegressor.")
+    *transforms, (where, last) = steps
+    layers, classes = _layers(where, last), getattr(last, "classes_", None)
+    weights, biases = layers[0].weights, layers[0].biases
+    for where, step in reversed(transforms):
+        weights, biases = _fold(where, step, weights, biases)
+    layers[0] = Layer(weights, biases, list(layers[0].activations))
+    inputs = getattr(steps[0][1], "feature_names_in_", None)
+    return Network(layers, softmax=classes is not None, classes=classes, inputs=inputs)
+
+
+def _steps(model: Any, name: str) -> list[tuple[str, Any]]:
+    """Each estimator in order, with the words that name it."""
+    if model is None or (isinstance(model, str) and model == "passthrough"):
+        return []
+    kind = type(model).__name__
+    if kind == "Pipeline":
+        return [found for name, step in model.steps for found in _steps(step, name)]
+    return [(f"step {name!r} ({kind})" if name else kind, model)]
+
+
+def _kind(where: str, step: Any, known: tuple[str, ...]) -> str:
+    # A subclass may compute something else from the same attributes.
+    kind = type(step).__name__
+    if kind not in known or not type(step).__module__.startswith("sklearn."):
+        raise InputError(f"{where} cannot become part of a dense network. In its place, use: {', '.join(known)}.")
+    if not hasattr(step, "n_features_in_"):
+        raise InputError(f"{where} is not fitted. Call fit first.")
+    return kind
+
+
+def _layers(where: str, model: Any) -> list[Layer]:
+    kind = _kind(where, model, (*_PERCEPTRONS, *_LOGISTIC, *_LINEAR))
+    if kind in _PERCEPTRONS:
+        *hidden, (weights, biases) = zip(model.coefs_, model.intercepts_, strict=True)
+        layers = [Layer(*parameters, model.activation) for parameters in hidden]
+    else:
+        coefficients = model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
+        layers, weights, biases = [], np.atleast_2d(coefficients).T, model.intercept_
+    if not hasattr(model, "classes_"):
+        return [*layers, Layer(weights, biases, getattr(model, "out_activation_", "linear"))]
+    if len(model.classes_) < 2:
+        raise InputError(f"{where} has seen only one class. Fit it on two or more.")
+    if weights.shape[1] == 1:  # the softmax of [0, u] is [1 - sigmoid(u), sigmoid(u)]
+        weights, biases = np.pad(weights, ((0, 0), (1, 0))), np.append(0.0, biases)
+    elif getattr(model, "out_activation_", "softmax") != "softmax":
+        raise InputError(f"{where} is multilabel. Fit it on one class for each row, or fit an MLPRegressor.")
+    elif getattr(model, "multi_class", "") == "ovr" or getattr(model, "solver", "") == "liblinear":
+        raise InputError(f"{where} fits each class against the rest, with no softmax. Fit a multinomial model.")
+    return [*layers, Layer(weights, biases)]
+
+
+def _fold(where: str, step: Any, weights: Floats, biases: Floats) -> tuple[Floats, Floats]:
+    """The weights and biases that do `step` first."""
+    kind = _kind(where, step, _TRANSFORMS)
+    if getattr(step, "clip", False):
+        raise InputError(f"{where} clips, which weights cannot do. Set clip=False: the hardware saturates its inputs.")
+    if kind == "MinMaxScaler":
+        return weights * step.scale_[:, None], biases + step.min_ @ weights
+    if kind == "PCA":
+        spread = np.sqrt(step.explained_variance_)
+        spread = np.maximum(spread, np.finfo(spread.dtype).eps)[:, None] if step.whiten else 1.0
+        weights, centre = step.components_.T @ (weights / spread), step.mean_
+    else:
+        weights = weights if step.scale_ is None else weights / step.scale_[:, None]
+        centre = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
+    return weights, biases if centre is None else biases - centre @ weights
