@@ -6,11 +6,15 @@ from functools import lru_cache
 import numpy as np
 
 from hwneuron.activations import ACTIVATIONS, Activation, activation
+from hwneuron.fixed import Floats
 
-_SAME_NAME = "Relu Sigmoid Tanh Softplus Softsign Mish Exp Abs Erf Log Sqrt Floor Ceil"
-_TRIGONOMETRY = "Sin Cos Tan Sinh Cosh Asin Acos Atan Asinh Acosh Atanh"
+# An expression has a function of the same name for each of these operators.
+SAME_NAME = (
+    *("Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "Mish", "Exp", "Abs", "Erf", "Log", "Sqrt", "Floor", "Ceil"),
+    *("Sin", "Cos", "Tan", "Sinh", "Cosh", "Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"),
+)
 # {0}, {1} and {2} are the inputs, and the other fields are attributes.
-TEMPLATES = {op: op.lower() + "({0})" for op in f"{_SAME_NAME} {_TRIGONOMETRY}".split()} | {
+TEMPLATES = {op: op.lower() + "({0})" for op in SAME_NAME} | {
     "Add": "({0} + {1})",
     "Sub": "({0} - {1})",
     "Mul": "({0} * {1})",
@@ -73,6 +77,6 @@ def recognised(text: str) -> tuple[Activation, float]:
     return written, 1.0
 
 
-def _agree(values: np.ndarray, expected: np.ndarray, probes: np.ndarray) -> bool:
+def _agree(values: Floats, expected: Floats, probes: Floats) -> bool:
     """To within the rounding of float32 constants."""
     return bool((abs(values - expected) <= 3e-7 * (abs(expected) + np.minimum(abs(probes), 1))).all())

@@ -1,6 +1,7 @@
 """Loading a model file and its tensors, within limits."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,8 @@ def read_tensor(tensor: onnx.TensorProto, folder: Path, budget: Budget) -> Array
         if min(tensor.dims, default=0) < 0:
             raise ValueError("a size is negative")
         budget.spend(math.prod(tensor.dims))
+        if tensor.data_type == onnx.TensorProto.STRING:
+            return read_texts(tensor.string_data, budget).reshape(tensor.dims)
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             data = _external_bytes(tensor, folder)
             tensor = onnx.TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=data)
@@ -66,6 +69,11 @@ def read_tensor(tensor: onnx.TensorProto, folder: Path, budget: Budget) -> Array
         raise InputError(f"tensor {tensor.name!r} is complex. Export the network with real weights.")
     # NumPy does not count the narrow floats of ml_dtypes as floats.
     return values.astype(np.float32) if "float" in values.dtype.name and values.itemsize < 4 else values
+
+
+def read_texts(texts: Sequence[bytes], budget: Budget) -> Array:
+    budget.spend(len(texts) * max(map(len, texts), default=0))  # NumPy pads each to the longest
+    return np.array([text.decode() for text in texts])
 
 
 def _external_bytes(tensor: onnx.TensorProto, folder: Path) -> bytes:

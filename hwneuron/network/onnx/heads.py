@@ -11,7 +11,7 @@ from hwneuron.activations import activation
 from hwneuron.errors import InputError
 from hwneuron.network.model import Network
 from hwneuron.network.onnx import layout
-from hwneuron.network.onnx.files import Array
+from hwneuron.network.onnx.files import Array, read_texts
 from hwneuron.network.onnx.node import Handler, Node
 from hwneuron.network.onnx.products import linear_model
 from hwneuron.network.onnx.signal import Signal
@@ -68,7 +68,7 @@ def _arg_max(node: Node) -> Head:
 
 def _labels(node: Node) -> Array:
     if names := node.get("classlabels_strings", []):
-        return np.array([name.decode() for name in names])
+        return read_texts(names, node.budget)
     return np.array(node.get("classlabels_int64s" if node.op == "ZipMap" else "classlabels_ints"))
 
 
@@ -100,7 +100,8 @@ def after_head(node: Node) -> Head:
         if node.op in layout.RESHAPES:
             return head
         if node.op == "Cast":
-            return replace(head, classes=head.classes.astype(onnx.helper.tensor_dtype_to_np_dtype(node.get("to"))))
+            kind = onnx.helper.tensor_dtype_to_np_dtype(node.get("to"))
+            return replace(head, classes=head.classes.astype(str if kind.kind == "O" else kind))
         if node.op in ("Gather", "ArrayFeatureExtractor") and node.inputs[1] is head:
             return replace(head, classes=node.constant(0).reshape(max(node.constant(0).shape))[head.classes])
     elif node.op in ("ArgMax", "ZipMap", "Normalizer"):

@@ -60,7 +60,7 @@ def _select(node: Node) -> list[Signal]:
     starts = np.cumsum([0, *(signal.size for signal in signals)])
     numbered = [_numbered(signal.layout, start, source.size) for signal, start in zip(signals, starts, strict=False)]
     arguments = [node.constant(index) if node.has(index) else None for index in range(count, len(node.inputs))]
-    results = node.evaluate([*numbered, *arguments])
+    results = replace(node, inputs=[*numbered, *arguments]).evaluate()
     return [_selected(source, numbers, whole) for numbers, whole in zip(results, shapes, strict=True)]
 
 

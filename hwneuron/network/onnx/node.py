@@ -60,9 +60,9 @@ class Node:
         return finite("its constants", self.constant(index, default))
 
     def output_shapes(self) -> list[tuple[int, ...]]:
-        """For a whole batch. They are charged to the budget before anything of their size is made."""
+        """For a whole batch."""
         types, data = {}, {}
-        for name, value in self._named(self.inputs).items():
+        for name, value in self._named.items():
             if isinstance(value, Signal):
                 types[name] = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, value.layout.whole)
                 continue
@@ -75,17 +75,18 @@ class Node:
         tensors = [found[name].tensor_type for name in self._standard.output]
         if not all(t.HasField("shape") and all(d.HasField("dim_value") for d in t.shape.dim) for t in tensors):
             raise InputError("the size of its result is unknown. Export the network with constant folding.")
-        shapes = [tuple(dim.dim_value for dim in tensor.shape.dim) for tensor in tensors]
-        batch = max((value.layout.batch for value in self.inputs if isinstance(value, Signal)), default=1)
-        self.budget.spend(sum(math.prod(max(length, 1) for length in shape) for shape in shapes) // batch)
-        return shapes
+        return [tuple(dim.dim_value for dim in tensor.shape.dim) for tensor in tensors]
 
-    def evaluate(self, inputs: Sequence[Array | None]) -> list[Array]:
+    def evaluate(self, passes: float = 1) -> list[Array]:
+        """On constants. The results are charged first, once for each pass that is made over them."""
+        values = sum(math.prod(max(length, 1) for length in shape) for shape in self.output_shapes())
+        self.budget.spend(values * math.ceil(passes))
         evaluator = ReferenceEvaluator(self._standard, opsets={"": self.opset})
-        return [np.asarray(result) for result in evaluator.run(None, self._named(inputs))]
+        return [np.asarray(result) for result in evaluator.run(None, self._named)]
 
-    def _named(self, inputs: Sequence[Any]) -> dict[str, Any]:
-        return {f"in{index}": value for index, value in enumerate(inputs) if value is not None}
+    @property
+    def _named(self) -> dict[str, Any]:
+        return {name: value for name, value in zip(self._standard.input, self.inputs, strict=True) if name}
 
     @cached_property
     def _standard(self) -> onnx.NodeProto:

@@ -3,10 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from hwneuron.errors import InputError
-from hwneuron.network.onnx.elementwise import combine
+from hwneuron.network.onnx.combine import combine
 from hwneuron.network.onnx.node import Handler, Node
 from hwneuron.network.onnx.signal import Layout, Signal
 from hwneuron.stochastic.arguments import finite
@@ -17,7 +15,8 @@ def _transposed(value: Any) -> Any:
     if not isinstance(value, Signal):
         return value.swapaxes(-1, -2)
     axis, last = value.layout.axis, len(value.layout.shape) - 1
-    return value.taken(value.layout.positions.swapaxes(-1, -2), {last: last - 1, last - 1: last}.get(axis, axis))  # type: ignore[arg-type]
+    moved = last - 1 if axis == last else last if axis == last - 1 else axis
+    return value.taken(value.layout.positions.swapaxes(-1, -2), moved)
 
 
 def _rows(signal: Signal) -> Signal:
@@ -32,7 +31,7 @@ def _product(left: Any, right: Any) -> Signal:
     if isinstance(right, Signal):
         if isinstance(left, Signal):
             raise InputError(
-                "both of its factors depend on the graph's inputs. Use dense layers, and export them with their weights."
+                "both of its factors depend on the graph's inputs. Export dense layers with their weights."
             )
         if len(right.layout.shape) == 1:
             return _product(right, left.T)

@@ -9,7 +9,7 @@ import onnx
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Floats
 from hwneuron.network.model import Quantiser, RoundingMode
-from hwneuron.network.onnx.elementwise import per_element
+from hwneuron.network.onnx.combine import per_element
 from hwneuron.network.onnx.files import Array
 from hwneuron.network.onnx.node import Handler, Node, along_axis
 from hwneuron.network.onnx.signal import Signal
@@ -59,12 +59,12 @@ def _quantised(signal: Signal, quantiser: Quantiser) -> Signal:
 def _qonnx_quantiser(node: Node) -> Quantiser:
     if node.op == "BipolarQuant":
         return _quantiser(node.constant(1), 0, -1, 1, "bipolar")
-    bits, signed, narrow = node.numbers(3).max(), node.get("signed"), bool(node.get("narrow"))
+    bits, signed, narrow = node.numbers(3).max(), node.get("signed", 1), bool(node.get("narrow", 0))
     if bits not in range(1, 33) or (node.numbers(3) != bits).any():
         raise InputError("its width must be one whole number of bits, from 1 to 32. Quantise the layer that way.")
     if (mode := node.get("rounding_mode", "ROUND").upper()) not in _ROUNDINGS:
         raise unknown_name("rounding mode", mode, _ROUNDINGS)
-    if signed and bits == 1:
+    if signed and bits == 1:  # QONNX's own runtime gives -1 and +1 here, and not -1 and 0
         return _quantiser(node.constant(1), node.numbers(2), -1, 1, "bipolar")
     half = 1 << int(bits) - 1
     lo, hi = (narrow - half, half - 1) if signed else (0, 2 * half - 1 - narrow)

@@ -13,6 +13,7 @@ from hwneuron.network.onnx import constants, elementwise, heads, layout, product
 from hwneuron.network.onnx.files import Budget, load_model, read_tensor
 from hwneuron.network.onnx.node import Handler, Node
 from hwneuron.network.onnx.signal import Layout, Signal, Stage, check_weights
+from hwneuron.network.onnx.writer import as_written
 
 _OLDEST_OPSET = 6
 _ANY_BATCH = 13  # stands for a batch size that the graph leaves open
@@ -34,7 +35,7 @@ def read_onnx(path: Path) -> Network:
 
 class _Reader:
     def __init__(self, model: onnx.ModelProto, path: Path) -> None:
-        self._graph, self._path, self._budget = model.graph, path, Budget()
+        self._model, self._graph, self._path, self._budget = model, model.graph, path, Budget()
         versions = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
         self._opset = max(versions, default=onnx.defs.onnx_opset_version())
         if self._opset < _OLDEST_OPSET:
@@ -46,6 +47,8 @@ class _Reader:
         self._from_batch_size: set[str] = set()
 
     def network(self) -> Network:
+        if written := as_written(self._model, self._values, self._path.stem):
+            return written
         names = self._declare_inputs()
         for number, proto in self._needed_nodes():
             try:
@@ -65,7 +68,6 @@ class _Reader:
         check_weights(total := sum(each.size for each in layouts))
         features, start = Stage(total).outputs(Layout((total,), None, layouts[0].batch)), 0
         for entry, each in zip(fed, layouts, strict=True):
-            self._budget.spend(total)
             self._values[entry.name] = features.taken(each.positions + start, each.axis)
             start += each.size
         return [entry.name for entry in fed] if len(fed) == total > 1 else None
@@ -95,10 +97,11 @@ class _Reader:
             if name and name not in self._values:
                 raise InputError(f"nothing before it gives its input {name!r}. Export the network again.")
         node = Node(proto, self._opset, [self._values[name] if name else None for name in proto.input], self._budget)
+        self._budget.spend(sum(value.size for value in node.inputs if isinstance(value, np.ndarray)))
         result = self._handler(node)(node)
         for name, value in zip(proto.output, result if isinstance(result, list) else [result], strict=False):
             if isinstance(value, Signal):
-                self._budget.spend(value.size + value.matrix.nnz)
+                self._budget.spend(value.footprint)
                 if not (np.isfinite(value.matrix.data).all() and np.isfinite(value.offset).all()):
                     raise InputError("it makes a weight infinite or NaN. Check the model's scales and variances.")
             self._values[name] = value

@@ -66,6 +66,10 @@ class Stage:
     quantiser: Quantiser | None = None
     weights_so_far: int = 0
 
+    @property
+    def before(self) -> "Stage | None":
+        return self.sums.stage if self.sums else None
+
     def outputs(self, layout: Layout) -> "Signal":
         return Signal(self, sparse.eye_array(self.size, format="csc"), np.zeros(self.size), layout)
 
@@ -87,9 +91,12 @@ class Signal:
         return len(self.offset)
 
     @property
+    def footprint(self) -> int:
+        return self.size + self.matrix.nnz
+
+    @property
     def formulas(self) -> dict["Signal", str]:
-        """Leaving a curved signal out of its own makes two activations in a row into one."""
-        return dict(self.history) if self.curved else {**self.history, self: "x"}
+        return {**self.history, self: "x"}
 
     @property
     def is_layer_output(self) -> bool:
@@ -105,8 +112,8 @@ class Signal:
         return self if layout == self.layout else replace(self, layout=layout, history=self.formulas)
 
     def taken(self, positions: Integers, axis: int | None = None) -> "Signal":
-        check_weights(max(positions.size, int(np.diff(self.matrix.indptr)[positions].sum())))
         flat, layout = positions.ravel(), Layout(positions.shape, axis, self.layout.batch)
+        check_weights(max(flat.size, int((self.matrix.indptr[1:][flat] - self.matrix.indptr[:-1][flat]).sum())))
         return Signal(self.stage, self.matrix[:, flat], self.offset[flat], layout)
 
     def scaled(self, gain: Floats | float, shift: Floats | float = 0.0) -> "Signal":
@@ -157,8 +164,7 @@ def side_by_side(signals: Sequence[Signal]) -> Signal:
     layout = Layout(offset.shape, None, signals[0].layout.batch)
     if all(signal.stage is stage for signal in signals):
         return Signal(stage, sparse.hstack([signal.matrix for signal in signals], format="csc"), offset, layout)
-    deepest = max((signal.stage for signal in signals), key=lambda stage: stage.weights_so_far)
-    fork = deepest.sums and deepest.sums.stage
+    fork = max((signal.stage for signal in signals), key=lambda stage: stage.weights_so_far).before
     branches = [signal.activated() if signal.stage is fork else signal for signal in signals]
     sums = [branch.stage.sums for branch in branches if branch.stage.sums and not branch.stage.quantiser]
     if len(sums) < len(branches) or any(part.stage is not fork for part in sums):
