@@ -19,11 +19,12 @@ lint: $(VENV)/installed-lint
 gallery: $(VENV)/installed
 	$(BIN)/python tools/gallery.py
 
-benchmark: $(VENV)/installed-test
+benchmark: $(VENV)/installed-test $(VENV)/installed-benchmark
 	$(BIN)/python tools/benchmark_size.py
 	$(BIN)/python tools/benchmark_speed.py
 	$(BIN)/python tools/benchmark_cost_model.py
 	$(BIN)/python tools/benchmark_stochastic.py
+	$(BIN)/python tools/benchmark_networks.py
 
 $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hwneuron needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hwneuron.activations import Activation, activation
     from hwneuron.building import build, catalogue
-    from hwneuron.design import Design, FunctionDesign, StochasticDesign, Verification, load, verify
+    from hwneuron.design import Design, FunctionDesign, NetworkDesign, StochasticDesign, Verification, load, verify
     from hwneuron.eda import MismatchError, Synthesis
     from hwneuron.errors import HwneuronError, InputError, TargetError, ToolError, VerificationError
     from hwneuron.fixed import Format, Overflow, Rounding
+    from hwneuron.network import Layer, Network, Neuron
 
 __all__ = [
     "Activation",
@@ -18,7 +19,11 @@ __all__ = [
     "FunctionDesign",
     "HwneuronError",
     "InputError",
+    "Layer",
     "MismatchError",
+    "Network",
+    "NetworkDesign",
+    "Neuron",
     "Overflow",
     "Rounding",
     "StochasticDesign",
@@ -37,10 +42,11 @@ __all__ = [
 _HOMES = {
     "activations": ("Activation", "activation"),
     "building": ("build", "catalogue"),
-    "design": ("Design", "FunctionDesign", "StochasticDesign", "Verification", "load", "verify"),
+    "design": ("Design", "FunctionDesign", "NetworkDesign", "StochasticDesign", "Verification", "load", "verify"),
     "eda": ("MismatchError", "Synthesis"),
     "errors": ("HwneuronError", "InputError", "TargetError", "ToolError", "VerificationError"),
     "fixed": ("Format", "Overflow", "Rounding"),
+    "network": ("Layer", "Network", "Neuron"),
 }
 
 

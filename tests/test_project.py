@@ -17,7 +17,7 @@ PAGES = [path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) 
 @pytest.mark.parametrize("name", CORES)
 def test_the_gallery_loads_verifies_and_emits_the_same_verilog(name):
     design = hw.load(ROOT / "rtl" / name)
-    assert hw.verify(ROOT / "rtl" / name).exhaustive == isinstance(design, hw.FunctionDesign)
+    assert hw.verify(ROOT / "rtl" / name).exhaustive != isinstance(design, hw.StochasticDesign)
     assert to_verilog(design.circuit, design.interface, design.header()) == design.verilog
 
 

@@ -59,6 +59,11 @@ class Shape:
     # Set where the function is a scaled sigmoid, which is what PLAN approximates.
     logistic: Logistic | None = None
 
+    @property
+    def is_steps(self) -> bool:
+        """Whether it takes only a few whole values."""
+        return self.curve is None and all(line.slope == 0 and line.intercept % 1 == 0 for line in self.lines)
+
     def __call__(self, x: ArrayLike) -> NDArray[np.float64]:
         values = np.asarray(x, dtype=np.float64)
         result = np.full(values.shape, np.nan)

@@ -48,7 +48,7 @@ def default_input(shape: Shape, result: Format | None = None) -> Format:
 def _default_output(shape: Shape, source: Format) -> Format:
     in_units = Problem(shape, source, Format(True, 1, 0))
     lo, hi = in_units.extremes()
-    if shape.curve is None and all(line.slope == 0 and line.intercept % 1 == 0 for line in shape.lines):
+    if shape.is_steps:
         return Format.holding(Range(int(lo), int(hi)), 0)
     if shape.lines[-1].slope:  # a ramp passes its input on, and so keeps its resolution
         scale = Fraction(2) ** source.frac

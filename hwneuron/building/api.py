@@ -1,17 +1,20 @@
 """`build`: telling what a source is, and the steps that every kind shares."""
 
 import operator
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, get_args
 
 from hwneuron.activations import ACTIVATIONS, Activation
 from hwneuron.approx import METHODS
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.strategy import EFFORTS
 from hwneuron.building.functions import build_function, read_function
+from hwneuron.building.networks import build_network
 from hwneuron.building.request import Request
 from hwneuron.building.streams import build_composition, build_unit
 from hwneuron.building.timing import CLOCK, RESET, check_timing_request, with_timing
@@ -21,10 +24,12 @@ from hwneuron.eda.devices import choose_device
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Format
 from hwneuron.hdl.names import Namespace
+from hwneuron.network import Layer, Network
+from hwneuron.network.quantised import Output
 from hwneuron.stochastic import PBitNetwork, Stream
 from hwneuron.stochastic.catalogue import COMPOSITION, UNITS, unit_name
 
-Source = str | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
+Source = str | os.PathLike[str] | Network | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
 T = TypeVar("T")
 
 
@@ -34,6 +39,13 @@ def build(
     output: str | Format | None = None,
     *,
     parameters: Mapping[str, Any] | None = None,
+    data: Any = None,
+    label: Any = None,
+    ranges: Any = None,
+    head: str | None = None,
+    agreement: float | None = None,
+    weight_bits: int | None = None,
+    signal_bits: int | None = None,
     method: str = "auto",
     max_error: float | None = None,
     clip: bool = False,
@@ -50,18 +62,28 @@ def build(
 ) -> Design:
     """Find the smallest circuit for a source, check its error, and co-simulate its Verilog.
 
-    `source` is an activation's name, an expression in x, a callable, a stochastic unit's name, or streams from
-    `hwneuron.stochastic`. The options are those of `hwneuron build`. `sim=None` leaves out the co-simulation.
+    `source` is an activation's name, an expression in x, a callable, a stochastic unit's name, streams from
+    `hwneuron.stochastic`, an ONNX file, a `Network`, or a fitted scikit-learn model. The options are those of
+    `hwneuron build`, with `ranges` for --range and `head` for --output. `sim=None` leaves out the co-simulation.
     """
     parameters = {str(key).lower(): value for key, value in (parameters or {}).items()}
-    label, make = _recognise(source, parameters)
-    checker, part, top = None if sim is None else simulator(sim), choose_device(target, device), _valid(name or label)
+    if isinstance(output, str) and output.lower() in get_args(Output) and head is None:
+        head, output = output, None
+    words, make = _recognise(source, parameters)
+    checker, part, top = None if sim is None else simulator(sim), choose_device(target, device), _valid(name or words)
     request = Request(
         top=top,
         part=part,
         parameters=parameters,
         input=None if input is None else Format.parse(input),
         output=None if output is None else Format.parse(output),
+        head=head,
+        data=data,
+        label=label,
+        range=ranges,
+        agreement=_number("agreement", agreement, float),
+        weight_bits=_number("weight_bits", weight_bits, operator.index),
+        signal_bits=_number("signal_bits", signal_bits, operator.index),
         method=_one_of("method", method, METHODS),
         max_error=_number("max_error", max_error, float),
         clip=bool(clip),
@@ -73,7 +95,7 @@ def build(
         device=device and part.name,
         stages=_number("stages", stages, operator.index),
         fmax=_number("fmax", fmax, float),
-        name=top if top != _valid(label) else None,
+        name=top if top != _valid(words) else None,
     )
     check_timing_request(request.stages, request.fmax, part)
     design = with_timing(make(request), request.stages, request.fmax)
@@ -87,6 +109,13 @@ def module_name(source: Source, parameters: Mapping[str, Any], name: str | None 
 
 def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Callable[[Request], Design]]:
     """Words for the module's name, and the way to build it."""
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_model_file(source)):
+        path = Path(source)
+        return path.stem, lambda request: build_network(Network.from_onnx(path), path.name, request)
+    if isinstance(source, Network | Layer) or hasattr(source, "fit"):
+        network = Network([source]) if isinstance(source, Layer) else source
+        network = network if isinstance(network, Network) else Network.from_sklearn(network)
+        return network.name, partial(build_network, network, f"<{network.name}>")
     if isinstance(source, Stream | Mapping):
         return "pbit_network" if isinstance(source, PBitNetwork) else COMPOSITION, partial(build_composition, source)
     if unit := unit_name(source):
@@ -95,6 +124,11 @@ def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Call
         raise unknown_name("activation or unit", source, [*ACTIVATIONS, *UNITS])
     function = read_function(source, parameters)
     return function.label, partial(build_function, function)
+
+
+def _is_model_file(source: str) -> bool:
+    """No expression ends as a file's name does, in a point and a letter."""
+    return bool(re.search(r"\.(?![eE][-+]?\d+$)[A-Za-z]\w*$", source.strip()))
 
 
 def _valid(name: str) -> str:

@@ -9,7 +9,7 @@ from hwneuron.activations import Activation, activation, from_callable
 from hwneuron.approx import approximate
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.formats import pose
-from hwneuron.building.request import Request
+from hwneuron.building.request import NETWORK_OPTIONS, Request
 from hwneuron.design import FunctionDesign
 from hwneuron.eda.synthesis import circuit_area
 from hwneuron.errors import InputError
@@ -27,7 +27,7 @@ def read_function(source: str | Activation | Callable[..., Any], parameters: Map
 
 
 def build_function(function: Activation, request: Request) -> FunctionDesign:
-    request.refuse("a function", "channels")
+    request.refuse("a function", "channels", *NETWORK_OPTIONS)
     problem = pose(function.shape, request.input, request.output, request.clip)
     interface = Interface(request.top, (Field(INPUT, problem.input),), (Field(OUTPUT, problem.output),))
     strategy = replace(request.strategy, referee=partial(circuit_area, interface=interface, device=request.part))

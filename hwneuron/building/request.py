@@ -11,6 +11,7 @@ from hwneuron.eda.devices import Device
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format
 
+NETWORK_OPTIONS = ("head", "data", "label", "range", "agreement", "weight_bits", "signal_bits")
 _DEFAULTS = {"method": "auto", "effort": "normal", "seed": 0}
 
 
@@ -22,6 +23,13 @@ class Request:
     # The rest are named as on the command line. None and False mean that an option was not given.
     input: Format | None
     output: Format | None
+    head: str | None
+    data: Any
+    label: Any
+    range: Any
+    agreement: float | None
+    weight_bits: int | None
+    signal_bits: int | None
     method: str
     max_error: float | None
     clip: bool
@@ -55,8 +63,12 @@ class Request:
     @property
     def _given(self) -> dict[str, object]:
         options = {name: value for name, value in vars(self).items() if name not in ("top", "part", "parameters")}
-        return {name: value for name, value in options.items() if value is not False and value != _DEFAULTS.get(name)}
+        return {
+            name: value
+            for name, value in options.items()
+            if value is not None and value is not False and (name not in _DEFAULTS or value != _DEFAULTS[name])
+        }
 
 
 def _flag(option: str) -> str:
-    return "--" + {"input": "in", "output": "out"}.get(option, option).replace("_", "-")
+    return "--" + {"input": "in", "output": "out", "head": "output"}.get(option, option).replace("_", "-")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from hwneuron.approx.candidate import OUTPUT
-from hwneuron.building.request import Request
+from hwneuron.building.request import NETWORK_OPTIONS, Request
 from hwneuron.building.timing import CLOCK, RESET
 from hwneuron.circuit import Builder
 from hwneuron.design import StochasticDesign
@@ -35,7 +35,7 @@ def build_composition(outputs: Stream | Mapping[str, Stream], request: Request) 
 
 
 def _build(outputs: Mapping[str, Stream], source: Source, request: Request) -> StochasticDesign:
-    request.refuse("a stochastic unit", "clip")
+    request.refuse("a stochastic unit", "clip", *NETWORK_OPTIONS)
     system = System(outputs) if request.channels is None else in_channels(System(outputs), request.channels)
     names, builder = Namespace([request.top, CLOCK, RESET]), Builder()
     inputs = {wish: Field(names.claim(wish), Format.parse(port.format)) for wish, port in system.ports.items()}
@@ -53,7 +53,7 @@ def _build(outputs: Mapping[str, Stream], source: Source, request: Request) -> S
             "Use finer formats, or set more bits."
         )
     fields = tuple(Field(name, result.format) for name, result in wired.items())
-    random = bool(noise.generators or noise.dimensions) or source.name == "lfsr"
+    random = bool(noise.generators or noise.dimensions)
     return StochasticDesign(
         system=system,
         source=source,

@@ -88,9 +88,9 @@ def _pipelined(design: Design, pipeliner: Pipeliner, stages: int) -> Design:
     piped = replace(design, circuit=pipeliner.circuit(stages), interface=interface)
     # The error was measured before the pass, and carries over only if the pass changed no result.
     count = design.stored_vectors
-    inputs = {name: codes for name, codes in design.stimulus(count).items() if name in design.inputs}
+    inputs = {name: codes for name, codes in design.stimulus(count).items() if name in design.circuit.inputs}
     before, after = (with_outputs(d.circuit, d.interface, inputs, count, stages).codes for d in (design, piped))
-    if not all(np.array_equal(before[name][:count], after[name][stages:]) for name in design.outputs):
+    if not all(np.array_equal(before[name][:count], after[name][stages:]) for name in design.circuit.outputs):
         raise AssertionError("pipelining changed the circuit's results")
     return _with_verilog(piped)
 

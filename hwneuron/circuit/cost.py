@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 
 from hwneuron.circuit import gf2, ops
+from hwneuron.circuit.adders import expand_sums
 from hwneuron.circuit.fabric import FABRICS, Fabric
 from hwneuron.circuit.graph import Circuit, Node
-from hwneuron.circuit.passes import expand_sums
 from hwneuron.fixed import Integers
 
 
@@ -20,6 +20,10 @@ def node_luts(circuit: Circuit, fabric: Fabric) -> list[tuple[Node, float]]:
     nodes, fan_in = circuit.nodes, fabric.lut_inputs
     zeros, needed = _low_zeros(circuit), _needed_bits(circuit)
     merged = merged_gates(circuit, fabric)
+    readers: list[list[int]] = [[] for _ in nodes]
+    for position, node in enumerate(nodes):
+        for arg in node.args:
+            readers[arg].append(position)
     costs = []
     for position, node in enumerate(nodes):
         operands = [nodes[arg] for arg in node.args]
@@ -32,12 +36,20 @@ def node_luts(circuit: Circuit, fabric: Fabric) -> list[tuple[Node, float]]:
             case ops.Add() | ops.Subtract():
                 carry_out = node.range.width > widest and needed[position] >> widest != 0
                 luts = bits.bit_count() - carry_out if fabric.bare_carries else bits.bit_length()
+            case ops.ShiftedAdd():
+                shifted = list(zip(node.args, (node.op.first, node.op.second), strict=True))
+                low, top = max(zeros[a] + up for a, up in shifted), max(nodes[a].range.width + up for a, up in shifted)
+                overlap = low < min(nodes[a].range.width + up for a, up in shifted)
+                luts = (needed[position] % (1 << top) >> low).bit_count() * overlap
             case ops.Multiply():
                 luts = 2 * operands[0].range.width * operands[1].range.width
             case ops.Less() if not constants or widest > fan_in:
                 luts = widest
             case ops.Less() | ops.Equal():
                 luts = (widest * (2 - constants) - 1) / (fan_in - 1) / (1 + isinstance(node.op, ops.Less))
+            case ops.Xor() if constants and any(isinstance(nodes[i].op, ops.ShiftedAdd) for i in readers[position]):
+                # A carry chain cannot take an inverted operand for free.
+                luts = min(operand.range.hi.bit_count() for operand in operands if operand.range.size == 1)
             case ops.Bitwise() if not constants:
                 luts = bits.bit_count()
             case ops.Select() if position in merged:
@@ -117,6 +129,8 @@ def _low_zeros(circuit: Circuit) -> list[int]:
                 count = (value & -value).bit_length() - 1 if value else ops.MAX_WIDTH
             case ops.Shift(amount=amount):
                 count = zeros[node.args[0]] + amount
+            case ops.ShiftedAdd(first=first, second=second):
+                count = min(zeros[node.args[0]] + first, zeros[node.args[1]] + second)
             case ops.Wrap(low=low):
                 count = zeros[node.args[0]] - low
             case ops.Add() | ops.Subtract() | ops.Or() | ops.Xor() | ops.Narrow() | ops.Select():
@@ -141,7 +155,7 @@ def _needed_bits(circuit: Circuit) -> list[int]:
                 mask = ops.Shift(-node.op.amount).apply(mask)
             case ops.Wrap(low=low):
                 mask <<= low
-            case ops.Add() | ops.Subtract() | ops.Multiply():
+            case ops.Add() | ops.ShiftedAdd() | ops.Subtract() | ops.Multiply():
                 mask = (1 << mask.bit_length()) - 1
             case ops.Less() | ops.Equal() | ops.Clamp() | ops.Table() | ops.Pack() | ops.XorMatrix():
                 mask = -1

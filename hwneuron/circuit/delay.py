@@ -33,7 +33,7 @@ def _delay(node: Node, operands: list[Node], fabric: Fabric) -> float:
             return 0.0
         case ops.Less() | ops.Equal() if constants and widest <= fabric.lut_inputs:
             return 1.0
-        case ops.Add() | ops.Subtract() | ops.Less():
+        case ops.Add() | ops.ShiftedAdd() | ops.Subtract() | ops.Less():
             return 1.3 + _CARRY_BIT * widest
         case ops.Clamp():
             return 2.5 + _CARRY_BIT * widest

@@ -1,6 +1,6 @@
 """The emulator: a circuit's outputs, bit for bit, for arrays of inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,13 @@ def _quickest_type(magnitude: int) -> type[Any]:
     return np.int32 if magnitude < 1 << 31 else working_type(magnitude)
 
 
+def magnitudes(circuit: Circuit) -> Iterator[int]:
+    """For each node, the largest number that its operation meets."""
+    for node in circuit.nodes:
+        operands = [circuit.nodes[arg].range for arg in node.args]
+        yield max(node.range.magnitude, node.op.headroom(*operands), *(limits.magnitude for limits in operands))
+
+
 class Emulator:
     """Runs a circuit from reset, one sample a clock. Registers keep their state between calls."""
 
@@ -27,11 +34,7 @@ class Emulator:
         self._circuit, nodes = circuit, circuit.nodes
         self._state = {position: register.initial for position, register in circuit.registers.items()}
         self._held = [_quickest_type(node.range.magnitude) for node in nodes]
-        self._types: list[type] = []
-        for node in nodes:
-            operands = [nodes[arg].range for arg in node.args]
-            magnitudes = [node.range.magnitude, node.op.headroom(*operands), *(r.magnitude for r in operands)]
-            self._types.append(_quickest_type(max(magnitudes)))
+        self._types = list(map(_quickest_type, magnitudes(circuit)))
         self._constants = {i: self._apply(i, {}) for i, node in enumerate(nodes) if isinstance(node.op, Constant)}
         order = self._order() if circuit.has_feedback else range(len(nodes))
         self._plan = [step for step in order if isinstance(step, Feedback) or step not in self._constants]

@@ -1,11 +1,54 @@
-"""The compiled loops that feedback needs. Loading Numba takes a moment, so they are imported on first use."""
+"""The compiled loops of the emulator. Loading Numba takes a moment, so they are imported on first use."""
+
+from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 from hwneuron.circuit.tape import Array, Code
 
 SLICE_BITS = 11
+STRIP, GROUP = 1024, 16  # rows that an instruction runs on, and that are quantised together
+
+
+def _in_own_width(instruction: str) -> Any:
+    """Numba widens integers to 64 bits, where processors have no vector multiply or signed shift."""
+
+    def typed(context: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda context, builder, signature, operands: getattr(builder, instruction)(*operands)
+
+    return intrinsic(typed)
+
+
+_times, _shifted = _in_own_width("mul"), _in_own_width("ashr")
+
+
+@numba.njit(cache=True, forceinline=True)
+def _binary(code: int | np.int64, a: np.int64, b: np.int64) -> np.int64:
+    if code == Code.add.value:
+        return a + b
+    if code == Code.subtract.value:
+        return a - b
+    if code == Code.multiply.value:
+        return a * b
+    if code == Code.bitwise_and.value:
+        return a & b
+    if code == Code.bitwise_or.value:
+        return a | b
+    if code == Code.bitwise_xor.value:
+        return a ^ b
+    if code == Code.left_shift.value:
+        return a << b if b < 64 else np.int64(0)
+    if code == Code.right_shift.value:
+        return a >> min(b, np.int64(63))
+    if code == Code.unsigned_right_shift.value:
+        return np.int64(np.uint64(a) >> np.uint64(b)) if b < 64 else np.int64(0)
+    if code == Code.less.value:
+        return np.int64(a < b)
+    if code == Code.unsigned_less.value:
+        return np.int64(np.uint64(a) < np.uint64(b))
+    return np.int64(a == b)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -19,34 +62,12 @@ def play(program: Array, memory: Array, results: Array, inputs: Array, states: A
             states[i, clock] = memory[taken + i]
         for line in range(len(program)):
             code, a, b = np.int64(program[line, 0]), memory[program[line, 1]], memory[program[line, 2]]
-            if code == Code.add.value:
-                a += b
-            elif code == Code.subtract.value:
-                a -= b
-            elif code == Code.multiply.value:
-                a *= b
-            elif code == Code.bitwise_and.value:
-                a &= b
-            elif code == Code.bitwise_or.value:
-                a |= b
-            elif code == Code.bitwise_xor.value:
-                a ^= b
-            elif code == Code.left_shift.value:
-                a = a << b if b < 64 else 0
-            elif code == Code.right_shift.value:
-                a >>= min(b, 63)
-            elif code == Code.unsigned_right_shift.value:
-                a = np.int64(np.uint64(a) >> np.uint64(b)) if b < 64 else 0
-            elif code == Code.less.value:
-                a = np.int64(a < b)
-            elif code == Code.unsigned_less.value:
-                a = np.int64(np.uint64(a) < np.uint64(b))
-            elif code == Code.equal.value:
-                a = np.int64(a == b)
-            elif code == Code.where.value:
+            if code == Code.where.value:
                 a = b if a else memory[program[line, 3]]
-            else:  # the index is kept within its table, whatever a damaged circuit claims
+            elif code == Code.take.value:  # the index is kept within its table, whatever a damaged circuit claims
                 a = memory[b + min(max(a, 0), memory[program[line, 3]])]
+            else:
+                a = _binary(code, a, b)
             memory[program[line, 4]] = a
         for i in range(len(states)):
             following[i] = memory[results[i]]
@@ -69,3 +90,84 @@ def leap(tables: Array, earlier: Array, later: Array) -> None:
             result ^= tables[part, word & mask]
             word >>= bits
         later[i] = result
+
+
+@numba.njit(cache=True, nogil=True)
+def play_strips(
+    program: Array,
+    memory: Array,
+    rows: Array,
+    inputs: Array,
+    outputs: Array,
+    table: Array,
+    scales: Array,
+    limits: Array,
+    results: Array,
+    steps: Array,
+) -> bool:
+    """See `Strips.run`. The scales and limits are repeated for a group of rows."""
+    word, width = rows.dtype.type, table.shape[1]
+    flat, codes = table.reshape(-1), np.empty(len(scales), rows.dtype)
+    lowest, highest = limits[0], limits[1]
+    for start in range(0, len(table), STRIP):
+        count, unknown = min(STRIP, len(table) - start), False
+        for first in range(0, count, GROUP):
+            taken = min(GROUP, count - first)
+            values = flat[(start + first) * width : (start + first + taken) * width]
+            for i in range(len(values)):
+                scaled = values[i] * scales[i]
+                unknown |= scaled != scaled
+                scaled = scaled if scaled > lowest[i] else lowest[i]
+                codes[i] = word(np.rint(scaled if scaled < highest[i] else highest[i]))
+            for i in range(len(inputs)):
+                column, row = np.uint64(inputs[i, 0]), np.uint64(inputs[i, 1])
+                for j in range(GROUP):
+                    rows[row, np.uint64(first + j)] = codes[np.uint64(j * width) + column]
+        if unknown:
+            return False
+        for line in program:
+            y, a, b = rows[line[1], :count], rows[line[2]], rows[line[3]]
+            _play_strip(line, memory, y, a, b, rows[line[4]], rows[line[5]], rows[line[6]])
+        for i in range(len(outputs)):
+            for j in range(count):
+                results[start + j, i] = rows[outputs[i], j] * steps[i]
+    return True
+
+
+@numba.njit(cache=True, forceinline=True)
+def _play_strip(line: Array, memory: Array, y: Array, a: Array, b: Array, c: Array, d: Array, e: Array) -> None:
+    word, code, p, q = y.dtype.type, line[0], line[7], line[8]
+    if code == Code.weighted_sum.value:
+        wb, wc, wd, we = word(p), word(q), word(line[9]), word(line[10])
+        for i in range(len(y)):
+            y[i] = a[i] + _times(wb, b[i]) + _times(wc, c[i]) + _times(wd, d[i]) + _times(we, e[i])
+    elif code == Code.take.value:
+        for i in range(len(y)):
+            y[i] = memory[np.uint64(p + min(max(a[i], 0), q))]
+    elif code == Code.where.value:
+        for i in range(len(y)):
+            if_one, if_zero = b[i], c[i]
+            y[i] = if_one if a[i] else if_zero
+    # With the code a constant in each call, the compiler makes each loop a vector one.
+    elif code == Code.add.value:
+        _each(Code.add.value, y, a, b)
+    elif code == Code.subtract.value:
+        _each(Code.subtract.value, y, a, b)
+    elif code == Code.equal.value:
+        _each(Code.equal.value, y, a, b)
+    elif code == Code.less.value:
+        _each(Code.less.value, y, a, b)
+    elif code == Code.bitwise_and.value:
+        _each(Code.bitwise_and.value, y, a, b)
+    elif code == Code.right_shift.value and p:
+        amount = word(min(p, 8 * y.itemsize - 1))
+        for i in range(len(y)):
+            y[i] = _shifted(a[i], amount)
+    else:
+        _each(code, y, a, b)
+
+
+@numba.njit(cache=True, inline="always")
+def _each(code: int, y: Array, a: Array, b: Array) -> None:
+    for i in range(len(y)):
+        y[i] = _binary(code, np.int64(a[i]), np.int64(b[i]))

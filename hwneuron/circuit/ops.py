@@ -124,6 +124,23 @@ class Multiply(_Arithmetic):
     kind, function = "multiply", operator.mul
 
 
+@dataclass(frozen=True)
+class ShiftedAdd(Op):
+    """The sum of two unsigned operands, each shifted up."""
+
+    kind = "shifted_add"
+    first: int
+    second: int
+
+    def bounds(self, *args: Range) -> Range:
+        require(all(0 <= shift <= MAX_WIDTH for shift in (self.first, self.second)), f"{self} is not a shift up")
+        require(not any(arg.signed for arg in args), f"{self.kind} takes unsigned operands")
+        return Range(*map(self.apply, *args))
+
+    def apply(self, *args: Any) -> Any:
+        return (args[0] << self.first) + (args[1] << self.second)
+
+
 class Bitwise(_Binary):
     def bounds(self, *args: Range) -> Range:
         return bitwise_range(type(self).function, *args)
@@ -334,7 +351,7 @@ OPS: dict[str, type[Op]] = {
     op.kind: op
     for op in (
         *(Input, Constant, Register, Narrow),
-        *(Add, Subtract, Multiply, WeightedSum, Shift),
+        *(Add, ShiftedAdd, Subtract, Multiply, WeightedSum, Shift),
         *(And, Or, Xor, Wrap, Less, Equal, Select, Clamp, Table, Pack, Lut, XorMatrix),
     )
 }

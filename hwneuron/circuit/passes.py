@@ -48,43 +48,12 @@ def replace_each(circuit: Circuit, kind: type[ops.Op], make: Callable[[Node, lis
         node = circuit.nodes[position]
         return make(node, [values[arg] for arg in node.args]) if isinstance(node.op, kind) else None
 
-    return rewrite(circuit, rule)
+    return rewrite(circuit, rule) if any(isinstance(node.op, kind) for node in circuit.nodes) else circuit
 
 
-def signed_digits(number: int) -> list[tuple[int, int]]:
-    """The fewest (sign, power) pairs that sum to `number`, lowest power first."""
-    digits = []
-    for power in range(number.bit_length() + 1):
-        if number >> power & 1:
-            sign = 2 - (number >> power & 3)
-            digits.append((sign, power))
-            number -= sign << power
-    return digits
-
-
-def expand_sums(circuit: Circuit) -> Circuit:
-    """Turn each weighted sum into shifts and a balanced tree of adders."""
-    return replace_each(circuit, ops.WeightedSum, _adder_tree)
-
-
-def _adder_tree(node: Node, operands: list[Value]) -> Value:
-    assert isinstance(node.op, ops.WeightedSum)
-    builder = operands[0].builder
-    terms: dict[int, list[Value]] = {+1: [], -1: []}
-    for weight, operand in zip(node.op.weights, operands, strict=True):
-        for sign, power in signed_digits(weight):
-            terms[sign].append(operand << power)
-    if node.op.bias:
-        terms[+1].append(builder.constant(node.op.bias))
-
-    def total(values: list[Value]) -> Value:
-        values = sorted(values, key=lambda value: value.range.width) or [builder.constant(0)]
-        while len(values) > 1:
-            values = [*values[2:], values[0] + values[1]]
-        return values[0]
-
-    # The digits of one weight cancel in part, which the range of their sum cannot know.
-    return (total(terms[+1]) - total(terms[-1])).narrow(node.range)
+def unpipelined(circuit: Circuit) -> Circuit:
+    """A pipeline without its registers, which gives the same results at once."""
+    return replace_each(circuit, ops.Register, lambda node, operands: operands[0])
 
 
 def expand_matrices(circuit: Circuit) -> Circuit:

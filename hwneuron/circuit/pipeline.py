@@ -7,12 +7,13 @@ exception: started some steps back, it is its own delayed copy, and so can stand
 from functools import cached_property
 
 from hwneuron.circuit import gf2, ops
+from hwneuron.circuit.adders import expand_sums
 from hwneuron.circuit.builder import Builder, Value, select
 from hwneuron.circuit.delay import delays, is_wiring
 from hwneuron.circuit.fabric import Fabric
 from hwneuron.circuit.graph import Circuit, Node, ancestors
 from hwneuron.circuit.loops import linear_feedback
-from hwneuron.circuit.passes import expand_sums, replace_each
+from hwneuron.circuit.passes import replace_each
 from hwneuron.fixed import integer_array
 
 # A table becomes block RAM only if a register follows it directly, so a long one is first cut into banks.

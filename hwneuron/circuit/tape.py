@@ -34,6 +34,7 @@ class Code(IntEnum):
     equal = auto()
     where = auto()
     take = auto()
+    weighted_sum = auto()  # only in strips
 
 
 _DERIVED: dict[str, Callable[..., Any]] = {
@@ -54,7 +55,7 @@ class _TooWideError(Exception):
 class Symbol(NDArrayOperatorsMixin):
     """Stands for an array of one element."""
 
-    def __init__(self, tape: "_Tape", slot: int, dtype: Any) -> None:
+    def __init__(self, tape: "Tape", slot: int, dtype: Any) -> None:
         self.tape, self.slot, self.dtype = tape, slot, np.dtype(dtype)
         if self.dtype == object:
             raise _TooWideError
@@ -87,7 +88,7 @@ def look_up(table: Array, index: Any) -> Any:
     return table.take(index.astype(np.intp, copy=False))
 
 
-class _Tape:
+class Tape:
     def __init__(self) -> None:
         self.memory: list[int] = []  # what each slot holds at the start
         self.program: dict[tuple[int, ...], int] = {}  # each instruction, and the slot of its result
@@ -129,7 +130,7 @@ class Loop:
 
     def __init__(self, step: Step, input_types: Sequence[Any], state: Sequence[Array]) -> None:
         self._step, self._state = step, list(state)
-        tape = _Tape()
+        tape = Tape()
         try:
             # The loop expects the inputs in the first slots, and the state after them.
             results = step([tape.symbol(dtype) for dtype in input_types], [tape.symbol(s.dtype) for s in state])

@@ -25,6 +25,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="A design folder.")]
 Simulator = Annotated[str, Option("--sim", metavar="NAME", help="builtin, icarus, verilator or myhdl.")]
 Target = Annotated[str | None, Option(metavar="T", help="The FPGA family: ice40, ecp5 or xilinx.")]
 Device = Annotated[str | None, Option(metavar="D", help="The part, such as hx8k or up5k; see `hwneuron list`.")]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels: its heading, or its number from 0.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -47,7 +48,9 @@ def hwneuron(
 
 @app.command()
 def build(
-    source: Annotated[str, Argument(metavar="SOURCE", help="An activation, an expression in x, or a stochastic unit.")],
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="An activation, an expression in x, a stochastic unit or an ONNX file.")
+    ],
     folder: Annotated[Path | None, Option("-o", metavar="DIR", help="The design folder.  [default: rtl/NAME]")] = None,
     input_format: Annotated[
         str | None,
@@ -58,9 +61,23 @@ def build(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter, such as rho=0.5. Repeatable."),
     ] = None,
+    data: Annotated[Path | None, Option(metavar="FILE", help="A model's sample rows: CSV or .npy.")] = None,
+    label: Label = None,
+    ranges: Annotated[
+        str | None, Option("--range", metavar="LO:HI,...", help="A model's input ranges: one for all, or one each.")
+    ] = None,
+    head: Annotated[
+        str | None, Option("--output", metavar="KIND", help="What a model gives: class, scores or probabilities.")
+    ] = None,
+    agreement: Annotated[
+        float | None, Option(metavar="A", help="The share of unseen rows that keep their class.  [default: 0.99]")
+    ] = None,
+    weight_bits: Annotated[int | None, Option(metavar="N", help="One width for all of a model's weights.")] = None,
+    signal_bits: Annotated[int | None, Option(metavar="N", help="One width for all of a model's signals.")] = None,
     method: Annotated[str, Option(metavar="M", help="auto, direct, table, pwl, quadratic or plan.")] = "auto",
     max_error: Annotated[
-        float | None, Option(metavar="E", help="Absolute error allowed.  [default: under one output step]")
+        float | None,
+        Option(metavar="E", help="Absolute error allowed.  [default: under one step; for a model, 1% of its span]"),
     ] = None,
     clip: Annotated[bool, Option("--clip", help="Saturate where the function leaves the output's range.")] = False,
     monotone: Annotated[bool, Option("--monotone", help="Never step against the function's direction.")] = False,
@@ -90,6 +107,13 @@ def build(
         input_format,
         output_format,
         parameters=parameters,
+        data=data,
+        label=label,
+        ranges=ranges,
+        head=head,
+        agreement=agreement,
+        weight_bits=weight_bits,
+        signal_bits=signal_bits,
         method=method,
         max_error=max_error,
         clip=clip,
@@ -140,6 +164,7 @@ def run(
         str, Option(metavar="MODE", help="For inputs: ties_even, ties_away, ties_pos, floor or to_zero.")
     ] = "ties_even",
     overflow: Annotated[str, Option(metavar="MODE", help="For inputs: saturate or wrap.")] = "saturate",
+    label: Label = None,
     slots: Annotated[
         int | None, Option(metavar="N", help="For a stochastic design: hold each row's levels for N clocks.")
     ] = None,
@@ -156,7 +181,9 @@ def run(
         check_not_a_design_file(target)
     design = hw.load(folder)
     modes = hw.Rounding(rounding), hw.Overflow(overflow)
-    found = run_file(design, source, codes, *modes) if slots is None else stream_file(design, source, codes, slots)
+    found = (
+        run_file(design, source, codes, *modes, label) if slots is None else stream_file(design, source, codes, slots)
+    )
     header = list(design.outputs) * found.has_header
     if found.clipped:
         values, fate = found.rows * len(design.inputs), "wrapped" if modes[1] is hw.Overflow.WRAP else "saturated"

@@ -1,8 +1,8 @@
 """Reading and writing rows of numbers, by the file's suffix."""
 
 import csv
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,25 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwneuron.data.text import read_text
+from hwneuron.data.columns import Names, pick_columns
+from hwneuron.data.text import Rows, read_text
 from hwneuron.errors import InputError
 
 _ROWS_AT_ONCE = 1 << 16
 
 
-@dataclass(frozen=True)
-class Rows:
-    values: NDArray[Any]  # one row a sample; flat if that is how a one-column .npy came
-    has_header: bool
-
-
-def read_rows(path: Path, names: Sequence[str], exact: bool = False) -> Rows:
-    """The columns with these names, or all of them if the count matches. `exact` keeps every decimal digit."""
+def read_rows(path: Path, names: Names, exact: bool = False, label: str | None = None) -> Rows:
+    """The columns with these names, or all but the label's if the count matches. `exact` keeps every decimal digit."""
     try:
         if _is_npy(path):
-            return Rows(_read_npy(path, len(names)), has_header=False)
+            return _read_npy(path, names, label)
         with path.open(encoding="utf-8-sig", newline="") as file:
-            return Rows(*read_text(file, names, exact))
+            return read_text(file, names, exact, label)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .npy.") from None
     except OSError as error:
@@ -68,7 +63,7 @@ def _is_npy(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
-def _read_npy(path: Path, columns: int) -> NDArray[Any]:
+def _read_npy(path: Path, names: Names, label: str | None) -> Rows:
     try:
         # Mapping the file checks its size against its header before any memory is taken.
         values: NDArray[Any] = np.asarray(np.lib.format.open_memmap(path, mode="r"))
@@ -78,10 +73,19 @@ def _read_npy(path: Path, columns: int) -> NDArray[Any]:
         raise InputError(f"this is not a whole .npy file of numbers ({error}).") from None
     if values.dtype.kind not in "biuf":
         raise InputError(f"its values are {values.dtype}, and real numbers are needed.")
-    if values.shape[1:] != (columns,) and (values.ndim, columns) != (1, 1):
-        raise InputError(f"its shape is {values.shape}, but one row a sample is (N, {columns}).")
+    columns = len(names) + (label is not None)
+    if values.ndim == 0 or math.prod(values.shape[1:]) != columns or (values.ndim > 2 and columns == 1):
+        hint = " If a column holds labels, give its number with --label." * (
+            values.shape[1:] == (columns + 1,) and columns > 1
+        )
+        raise InputError(f"its shape is {values.shape}, but one row a sample is (N, {columns}).{hint}")
     if values.size == 0:
         raise InputError("it has no rows.")
-    if np.isnan(values).any():
-        raise InputError(f"row {np.argwhere(np.isnan(values))[0, 0] + 1} is NaN. Remove or replace it.")
-    return values
+    table = values.reshape(len(values), -1)
+    if np.isnan(table.min()):
+        row, column = np.argwhere(np.isnan(table))[0] + 1
+        raise InputError(f"row {row}{f', column {column}' * (columns > 1)} is NaN. Remove or replace it.")
+    picked = pick_columns(None, columns, names, label, "it")
+    if picked.label is None:
+        return Rows(values if values.ndim == 1 else table, has_header=False)
+    return Rows(table[:, picked.features], False, table[:, picked.label].tolist())

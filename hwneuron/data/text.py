@@ -2,54 +2,76 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, dropwhile, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwneuron.data.columns import Names, pick_columns, position_of
 from hwneuron.data.numbers import NumberReader
 from hwneuron.errors import InputError
 
 Row = tuple[int, list[str]]  # its line number, and its cells
 _HEAD_LINES = 100
-_ROWS_AT_ONCE = 1 << 14
+_CELLS_AT_ONCE = 1 << 18
 # A mistyped or missing number must be reported, not taken for a heading.
 _LIKE_DATA = re.compile(r"['=(\[]?[-+\u2212]?\s*([.,]?\d|(nan|inf|infinity|n/?a|null|none|true|false)$|#)", re.I)
 _NUMBER = re.compile(r"\b\d+[.,]\d|\b\d+\s*$")
+_TITLE = re.compile(r"[^\W\d]+ [^;\t|,]*")  # begins with a word, and has no separator
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # a spreadsheet's #DIV/0! is a cell
 
 
-def read_text(lines: Iterable[str], names: Sequence[str], exact: bool) -> tuple[NDArray[Any], bool]:
-    """The chosen columns, and whether a header named them."""
+class Rows(NamedTuple):
+    values: NDArray[Any]  # one row a sample; flat if that is how a one-column .npy came
+    has_header: bool  # that names the inputs
+    labels: list[Any] | None = None
+    names: list[str] | None = None  # the headings of the columns that were read
+
+
+def read_text(lines: Iterable[str], names: Names, exact: bool, label: str | None) -> Rows:
     lines = iter(lines)
     head = list(islice(lines, _HEAD_LINES))
     separator = _separator(head)
     rows = _rows(chain(head, lines), separator)
     opening = list(islice(rows, _HEAD_LINES))
-    start = _first_data_row(opening, names)
-    header = opening[start - 1][1] if start else None
+    start = _first_data_row(opening, names, label)
     if start == len(opening):
         raise InputError("it has no rows of numbers.")
-    named = header is not None and all(_position(header, name) is not None for name in names)
-    if header and not named and opening[start - 1][0] + 1 == opening[start][0] and _NUMBER.search(" ".join(header)):
+    (line, first), header = opening[start], opening[start - 1][1] if start else None
+    named = header is not None and all(position_of(header, name) is not None for name in names)
+    lone = header and not named and len(names) == 1 and opening[start - 1][0] + 1 == line
+    if header and lone and _NUMBER.search(" ".join(header)):
         raise InputError(
-            f"line {opening[start - 1][0]} could be a heading or a mistyped row. "
-            f"Correct it, or put a header that names {', '.join(names)} above the rows."
+            f"line {line - 1} could be a heading or a mistyped row. "
+            f"Correct it, or put a header that names {names[0] or 'the column'} above the rows."
         )
-    columns, count = _columns(header, opening[start], names)
+    # Empty last cells are gone by now, so the first row alone may be too short to show the table's width.
+    count = (
+        len(header or ())
+        if named
+        else max(len(first), min(len(names) + bool(label), max(len(c) for _, c in opening[start:])))
+    )
+    columns = pick_columns(header if header and len(header) == count else None, count, names, label, f"line {line}")
     # Under a header of one column, a comma cannot separate columns.
     rejoin = separator == "," and count == 1 and named
 
     numbers = NumberReader(exact)
     rows = chain(opening[start:], rows)
-    blocks = []
-    while block := list(islice(rows, _ROWS_AT_ONCE)):
+    blocks, labels = [], list[str]()
+    while block := list(islice(rows, max(_CELLS_AT_ONCE // count, 1))):
         block = [row if len(row[1]) == count else _regular(row, count, rejoin) for row in block]
-        blocks.append(np.stack([numbers.column(block, column) for column in columns], axis=1))
+        blocks.append(np.stack([numbers.column(block, column) for column in columns.features], axis=1))
+        labels += [] if columns.label is None else [_label(row, columns.label) for row in block]
     numbers.finish()
-    return np.concatenate(blocks), named
+    return Rows(np.concatenate(blocks), named, labels or None, columns.names)
+
+
+def _label(row: Row, column: int) -> str:
+    if not (text := row[1][column].strip()):
+        raise InputError(f"line {row[0]}, column {column + 1} has no label. Fill it in, or remove the row.")
+    return text
 
 
 def _separator(head: list[str]) -> str:
@@ -57,6 +79,7 @@ def _separator(head: list[str]) -> str:
         head[0] = "\n"
         return declared[1]
     lines = [line for line in head if any(map(str.isdigit, line)) and not _COMMENT.match(line)][-5:]
+    lines = list(dropwhile(_TITLE.fullmatch, lines))
     for separator in ";\t|,":
         if lines and all(separator in line for line in lines):
             return separator
@@ -74,33 +97,19 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
-def _first_data_row(opening: list[Row], names: Sequence[str]) -> int:
+def _first_data_row(opening: list[Row], names: Names, label: str | None) -> int:
+    by_label = [label] if label and not label.strip().lstrip("-").isdigit() else [None]
     for index, (_, cells) in enumerate(opening):
-        if all(_position(cells, name) is not None for name in names):
-            return index + 1
-    numeric = (any(_LIKE_DATA.match(cell.strip()) for cell in cells) for _, cells in opening)
+        for wanted in (names, by_label):
+            if all(position_of(cells, name) is not None for name in wanted):
+                return index + 1
+    # A title has too few cells to be a row, and a header too few that look like numbers.
+    least = (len(names) + 1) // 2
+    numeric = (
+        sum(bool(_LIKE_DATA.match(cell.strip())) for cell in cells) >= min(least, max(len(cells) // 2, 1 + (least > 1)))
+        for _, cells in opening
+    )
     return next((index for index, found in enumerate(numeric) if found), len(opening))
-
-
-def _position(header: list[str], name: str) -> int | None:
-    found = [index for index, cell in enumerate(header) if cell.strip().casefold() == name.casefold()]
-    if len(found) > 1:
-        raise InputError(f"{len(found)} columns are named {name}. Rename all but one.")
-    return found[0] if found else None
-
-
-def _columns(header: list[str] | None, first: Row, names: Sequence[str]) -> tuple[list[int], int]:
-    """The positions to read, and the number of columns in the table."""
-    named = [position for name in names if (position := _position(header or [], name)) is not None]
-    if header and len(named) == len(names):
-        return named, len(header)
-    line, cells = first
-    if len(cells) != len(names):
-        raise InputError(
-            f"line {line} has {len(cells)} columns, and the design takes {len(names)}. Add a header line that "
-            f"names {', '.join(names)}: that picks from several columns, and allows decimal commas in one."
-        )
-    return list(range(len(names))), len(names)
 
 
 def _regular(row: Row, count: int, rejoin: bool) -> Row:

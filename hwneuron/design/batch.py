@@ -25,10 +25,13 @@ class Results(NamedTuple):
     clipped: int = 0  # of the input values
 
 
-def run_file(design: Design, path: Path | None, codes: bool, rounding: Rounding, overflow: Overflow) -> Results:
+def run_file(
+    design: Design, path: Path | None, codes: bool, rounding: Rounding, overflow: Overflow, label: str | None
+) -> Results:
     # Only the default modes are indifferent to digits far below a step, and to those of a value far out of range.
     usual = (rounding, overflow) == DEFAULT_MODES
-    rows = _read(design, path, not usual or any(number.width > _FLOAT_INPUT_BITS for number in design.inputs.values()))
+    exact = not usual or any(number.width > _FLOAT_INPUT_BITS for number in design.inputs.values())
+    rows = _read(design, path, exact, label)
     if codes:
         return Results([design.run_codes(rows.values)], len(rows.values), rows.has_header)
     if _fits_floats(design):
@@ -57,12 +60,12 @@ def stream_file(design: Design, path: Path | None, codes: bool, slots: int) -> R
     return Results(blocks if whole else (_as_values(design, b) for b in blocks), len(levels) * slots, has_header)
 
 
-def _read(design: Design, path: Path | None, exact: bool) -> Rows:
+def _read(design: Design, path: Path | None, exact: bool, label: str | None = None) -> Rows:
     if not design.inputs:
         raise InputError("this design has no input. Leave out INPUT, and give the number of clocks with --slots.")
     if path is None:
         raise InputError(f"give an INPUT file, with a column for {', '.join(design.inputs)}.")
-    return read_rows(path, list(design.inputs), exact)
+    return read_rows(path, list(design.inputs), exact, label)
 
 
 def _fits_floats(design: Design) -> bool:

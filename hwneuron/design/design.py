@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from hwneuron import eda
 from hwneuron.circuit import Circuit, circuit_to_json, estimate_luts
@@ -24,6 +24,7 @@ from hwneuron.eda.synthesis import Synthesis, synthesise
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Rounding
 from hwneuron.hdl import Interface, Vectors
 from hwneuron.hdl.testbench import testbench_files, vectors_file
+from hwneuron.report import describe_format
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,11 +53,11 @@ class Design(ABC):
 
     @property
     def inputs(self) -> dict[str, Format]:
-        return {port.name: port.format for port in self.interface.inputs}
+        return {port.shown: port.format for port in self.interface.inputs}
 
     @property
     def outputs(self) -> dict[str, Format]:
-        return {port.name: port.format for port in self.interface.outputs}
+        return {port.shown: port.format for port in self.interface.outputs}
 
     @property
     def input(self) -> Format:
@@ -98,7 +99,7 @@ class Design(ABC):
         return sum(number.count_clipped(column, rounding) for number, column in columns)
 
     @abstractmethod
-    def reference(self, x: ArrayLike) -> Floats:
+    def reference(self, x: Samples) -> Floats:
         """The float model, with nothing quantised."""
 
     @property
@@ -212,6 +213,21 @@ class Design(ABC):
             "verifications": [asdict(record) for record in self.verifications],
             "command": self.command,
         }
+
+    def _port_summary(self) -> dict[str, Any]:
+        return {
+            side: [
+                {"name": f.shown, "port": f.name, "bits": f.format.width, **describe_format(f.format)} for f in fields
+            ]
+            for side, fields in (("inputs", self.interface.inputs), ("outputs", self.interface.outputs))
+        }
+
+    def _resets(self, count: int) -> dict[str, Integers]:
+        """For a stimulus: one short reset and one longer, early enough to leave a long run."""
+        assert self.interface.reset
+        reset = np.zeros(count, np.int64)
+        reset[count // 8] = reset[count // 4 : count // 4 + 3] = count >= 16
+        return {self.interface.reset: reset}
 
     def _vectors(self, count: int) -> Vectors:
         return with_outputs(self.circuit, self.interface, self.stimulus(count), count, self.latency)

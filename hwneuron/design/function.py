@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
-
 from hwneuron.activations import Activation
 from hwneuron.approx import Accuracy, Problem
 from hwneuron.design.design import Design
 from hwneuron.design.manifest import Source
+from hwneuron.design.rows import Samples
 from hwneuron.design.runner import Runner
 from hwneuron.design.source import source_files
 from hwneuron.design.trace import trace
@@ -29,9 +28,10 @@ class FunctionDesign(Design):
     function: Activation
     accuracy: Accuracy
 
-    def reference(self, x: ArrayLike) -> Floats:
+    def reference(self, x: Samples) -> Floats:
         """The float function, with nothing quantised or clipped."""
-        return self.function(x)
+        columns, shape = self._rows.columns(x)
+        return self.function(columns[0].reshape(shape))
 
     def summary(self) -> dict[str, Any]:
         return self._hardware_summary() | {

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from hwneuron.circuit import circuit_from_json
 from hwneuron.circuit.ops import CircuitError
@@ -10,6 +11,7 @@ from hwneuron.design.design import CIRCUIT, Design, PathLike
 from hwneuron.design.folder import holding, sha256
 from hwneuron.design.function import FunctionDesign
 from hwneuron.design.manifest import Manifest, read_manifest
+from hwneuron.design.network import NETWORK, NetworkDesign
 from hwneuron.design.source import load_source
 from hwneuron.design.stochastic import STREAMS, StochasticDesign
 from hwneuron.design.verification import Verification, fingerprint, with_outputs
@@ -18,7 +20,10 @@ from hwneuron.eda.mismatch import compare
 from hwneuron.errors import InputError, VerificationError
 from hwneuron.hdl import Vectors
 from hwneuron.hdl.testbench import testbench_name, vectors_file
+from hwneuron.network.storage import network_from_json
 from hwneuron.stochastic.system import System
+
+T = TypeVar("T")
 
 
 def load(folder: PathLike) -> Design:
@@ -83,18 +88,19 @@ def _kind(manifest: Manifest, folder: Path) -> Callable[..., Design]:
     """The design's class, with what is its own filled in."""
     if manifest.error_steps:
         return partial(FunctionDesign, function=load_source(manifest.source, folder), accuracy=manifest.error_steps)
-    try:
-        system = System.from_json(_unedited(folder / STREAMS, manifest))
-        if (len(system.ports), len(system.outputs)) != (len(manifest.inputs), len(manifest.outputs)):
-            raise ValueError("its ports are not the manifest's")
-    except ValueError as error:
-        raise InputError(f"{folder / STREAMS} is damaged: {error}. Build the design again.") from None
+    if manifest.quantisation:
+        network = _unedited(folder / NETWORK, manifest, network_from_json)
+        return partial(NetworkDesign, network=network, quantisation=manifest.quantisation)
+    system = _unedited(folder / STREAMS, manifest, System.from_json)
     return partial(StochasticDesign, system=system, source=manifest.source, error=manifest.error)
 
 
-def _unedited(path: Path, manifest: Manifest) -> bytes:
+def _unedited(path: Path, manifest: Manifest, read: Callable[[bytes], T]) -> T:
     """A reference that was changed would no longer be that of the circuit."""
     content = path.read_bytes()
-    if sha256(content) != manifest.files.get(path.name):
-        raise ValueError("it is not the file that hwneuron wrote")
-    return content
+    try:
+        if sha256(content) != manifest.files.get(path.name):
+            raise ValueError("it is not the file that hwneuron wrote")
+        return read(content)
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}. Build the design again.") from None

@@ -4,7 +4,7 @@ import json
 import re
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -30,11 +30,11 @@ class Port(msgspec.Struct):
 
     @staticmethod
     def of(field: Field) -> "Port":
-        return Port(field.name, field.name, 0, str(field.format))
+        return Port(field.shown, field.name, 0, str(field.format))
 
 
 class Source(msgspec.Struct):
-    kind: Literal[Kind, "stochastic"]
+    kind: Literal[Kind, "stochastic", "network"]
     name: str
     parameters: dict[str, float | str]
 
@@ -58,6 +58,7 @@ class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
     placed: Synthesis | None
     error_steps: Accuracy | None = None  # of a function
     error: float | None = None  # the bound on a stochastic design's mean output
+    quantisation: dict[str, Any] | None = None  # of a network
     verifications: list[Verification]
     files: dict[str, str]  # the SHA-256 of every other file that hwneuron wrote here
 
@@ -84,7 +85,7 @@ class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def module_interface(self) -> Interface:
         inputs, outputs = (
-            tuple(Field(port.port, Format.parse(port.format)) for port in ports)
+            tuple(Field(port.port, Format.parse(port.format), port.name * (port.name != port.port)) for port in ports)
             for ports in (self.inputs, self.outputs)
         )
         return Interface(self.top, inputs, outputs, self.clock, self.reset, self.latency)

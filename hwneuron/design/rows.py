@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,11 @@ Piece = tuple[int, Sequence[Integers]]
 _VALUES_AT_ONCE = 1 << 20
 
 
+def is_frame(x: object) -> TypeGuard[Any]:
+    """A DataFrame's columns are picked by name."""
+    return hasattr(x, "columns")
+
+
 class RowRunner:
     def __init__(self, circuit: Circuit, interface: Interface) -> None:
         self._circuit, self._interface = circuit, interface
@@ -31,7 +36,9 @@ class RowRunner:
 
     def columns(self, x: Samples) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
         """Each input's values, flat, and the shape that they share."""
-        names = self._names
+        names = [field.shown for field in self._interface.inputs]
+        if is_frame(x) and set(names) <= set(x.columns):
+            x = {name: x[name] for name in names}
         if isinstance(x, Mapping):
             if set(x) != set(names):
                 raise InputError(f"the inputs are {', '.join(names) or 'none'}, not {', '.join(map(str, x))}.")

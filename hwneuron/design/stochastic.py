@@ -14,10 +14,10 @@ from hwneuron.design.drive import busy_inputs, held_levels
 from hwneuron.design.manifest import Source
 from hwneuron.design.rows import Samples
 from hwneuron.design.study import Study, study
+from hwneuron.design.verification import STORED_VECTORS
 from hwneuron.eda.cosimulate import Simulator
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers, Overflow, Rounding
-from hwneuron.report import describe_format
 from hwneuron.report import stochastic as words
 from hwneuron.stochastic.arguments import finite, whole
 from hwneuron.stochastic.catalogue import definition_of
@@ -26,6 +26,7 @@ from hwneuron.stochastic.ising import position_of
 from hwneuron.stochastic.noise import for_instance
 from hwneuron.stochastic.statistics import Estimate, from_counts
 from hwneuron.stochastic.system import System
+from hwneuron.stochastic.units import Estimator
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +35,6 @@ STREAMS = "streams.json"
 _STORED_CLOCKS = 1 << 12
 # Co-simulation takes this many clocks, or fewer in proportion for a circuit with more nodes than this.
 _CLOCKS, _NODES = 1 << 17, 512
-_MOST_CLOCKS = 1 << 22
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -112,9 +112,9 @@ class StochasticDesign(Design):
         held = [np.array([side]) for side in sides.values()]
         schedule = None if rho is None else finite("rho", rho).reshape(-1)
         if schedule is not None:
-            if len(schedule) not in (1, sweeps):
+            if len(schedule) not in (1, max(sweeps, 1)):
                 raise InputError(f"rho needs one value, or one for each of the {sweeps:,} sweeps.")
-            self.system.check([schedule, *held], levels=False)
+            self.system.check([schedule, *held], levels=True)
             schedule = self.input.quantize(schedule)
 
         def pieces() -> Iterator[tuple[int, list[Integers]]]:
@@ -133,8 +133,9 @@ class StochasticDesign(Design):
         from hwneuron.hdl.verilog import to_verilog
 
         circuit = for_instance(self.circuit, whole("an instance's number", number, 0))
-        sources = {f"{self.name}.v": to_verilog(circuit, self.interface, [*self.header(), f"Instance {number}."])}
-        return replace(self, circuit=circuit, sources=sources, verifications=(), placed=None)
+        command = f"{self.command}  # then, in Python, .instance({number})"
+        sources = {f"{self.name}.v": to_verilog(circuit, self.interface, replace(self, command=command).header())}
+        return replace(self, circuit=circuit, sources=sources, command=command, verifications=(), placed=None)
 
     @property
     def block(self) -> Callable[..., Any]:
@@ -162,17 +163,15 @@ class StochasticDesign(Design):
 
     @property
     def stored_vectors(self) -> int:
-        return _STORED_CLOCKS
+        return max(_STORED_CLOCKS, min(self.system.memory, STORED_VECTORS))
 
     def stimulus(self, count: int) -> dict[str, Integers]:
-        assert self.interface.reset
-        reset = np.zeros(count, np.int64)
-        reset[count // 8] = reset[count // 4 : count // 4 + 3] = count >= 16
-        return dict(zip(self.inputs, busy_inputs(self.system, count), strict=True)) | {self.interface.reset: reset}
+        return dict(zip(self.inputs, busy_inputs(self.system, count), strict=True)) | self._resets(count)
 
     def _usual_vectors(self, simulator: Simulator) -> int:
+        windows = (node.unit.window for node in self.system.graph if isinstance(node.unit, Estimator))
         clocks = min(2 * simulator.samples, _CLOCKS) * _NODES // max(len(self.circuit.nodes), _NODES)
-        return max(clocks, _STORED_CLOCKS, min(self.system.memory, _MOST_CLOCKS))
+        return max(clocks, _STORED_CLOCKS, 2 * max(windows, default=0))
 
     def _stored(self) -> tuple[dict[str, bytes], dict[str, Any]]:
         return {STREAMS: self.system.to_json()}, {"source": self.source, "error": self.error}
@@ -182,8 +181,7 @@ class StochasticDesign(Design):
             "unit": self.source.name,
             "definition": definition_of(self.source.name),
             "parameters": self.source.parameters,
-            "inputs": [{"name": name, **describe_format(number)} for name, number in self.inputs.items()],
-            "outputs": [{"name": name, **describe_format(number)} for name, number in self.outputs.items()],
+            **self._port_summary(),
             "error": {"bound": self.error},
         }
 

@@ -42,6 +42,16 @@ def add(y: Wire, a: Wire, b: Wire) -> Process:
 
 
 @block
+def shifted_add(y: Wire, a: Wire, first: int, b: Wire, second: int) -> Process:
+    # All is unsigned, and nothing here is wider than y, so no bit can be lost on the way.
+    @always_comb
+    def logic() -> None:
+        y.next = (a << first) + (b << second)
+
+    return logic
+
+
+@block
 def subtract(y: Wire, a: Wire, b: Wire) -> Process:
     @always_comb
     def logic() -> None:

@@ -1,9 +1,16 @@
 """Using MyHDL's converter and simulator, which keep global state."""
 
+import inspect
+import sys
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import ExitStack
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, TypeVar
+from unittest.mock import patch
 
 from myhdl import Signal
 
@@ -15,9 +22,30 @@ T = TypeVar("T")
 _LOCK = threading.Lock()
 
 
+def _stack() -> list[tuple[Any, ...]]:
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return [(frame, None, None, frame.f_code.co_name) for frame in frames]
+
+
+def _once_for_each_code(look_up: Callable[[Any], T]) -> Callable[[Any], T]:
+    remembered = cache(look_up)
+    return lambda function: remembered(function.__code__)
+
+
+# For every block, MyHDL reads the source of each frame on the stack, and its own source twice more. That is two thirds
+# of a conversion. It needs only the frames and their names, and the source never changes.
+_QUICK_INSPECT = SimpleNamespace(
+    **vars(inspect)
+    | {"stack": _stack}
+    | {name: _once_for_each_code(getattr(inspect, name)) for name in ("getsource", "getsourcefile", "getsourcelines")}
+)
+
+
 def alone(job: Callable[[], T]) -> T:
-    """Run one job at a time, on a fresh stack: MyHDL inspects the whole stack for every block."""
-    with _LOCK, ThreadPoolExecutor(1) as thread:
+    """Run one job at a time, on a fresh and so short stack."""
+    with _LOCK, ExitStack() as patches, ThreadPoolExecutor(1) as thread:
+        for module in ("_block", "_instance", "_util"):
+            patches.enter_context(patch.object(sys.modules[f"myhdl.{module}"], "inspect", _QUICK_INSPECT))
         return thread.submit(job).result()
 
 

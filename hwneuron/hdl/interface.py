@@ -15,6 +15,11 @@ class Field:
 
     name: str
     format: Format
+    title: str = ""  # the user's own name for it, which need not be valid in any HDL
+
+    @property
+    def shown(self) -> str:
+        return self.title or self.name
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 from myhdl import ConcatSignal, Signal, block, modbv
 
 from hwneuron.circuit import Circuit, Node, ops
-from hwneuron.circuit.passes import expand_matrices, expand_sums
+from hwneuron.circuit.adders import expand_sums
+from hwneuron.circuit.passes import expand_matrices
 from hwneuron.fixed import Range
 from hwneuron.hdl import blocks
 from hwneuron.hdl.blocks import Process, Wire
@@ -82,6 +83,9 @@ class Lowering:
             case ops.Shift(amount=amount):
                 shift = blocks.shift_left if amount > 0 else blocks.shift_right
                 return self._part(name, node.range, shift, operands[0], abs(amount))
+            case ops.ShiftedAdd(first=up, second=other):
+                a, b = (self._sized(operand) for operand in operands)
+                return self._part(name, node.range, blocks.shifted_add, a, up, b, other)
             case ops.Wrap():
                 return self._wrap(name, node.range, op, operands[0])
             case ops.Narrow():

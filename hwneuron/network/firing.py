@@ -34,10 +34,10 @@ ResponseLike = str | tuple[str, dict[str, float]] | Response
 
 
 def response(given: ResponseLike) -> Response:
-    if isinstance(given, Activation) and given.kind == "callable":
-        raise InputError("a neuron's activation is a name or an expression in x, since a network stores no code.")
-    if isinstance(given, Activation | Firing):
+    if isinstance(given, Firing) or (isinstance(given, Activation) and given.kind != "callable"):
         return given
+    if not isinstance(given, str | tuple):
+        raise InputError("a neuron's activation is a name or an expression in x, since a network stores no code.")
     name, parameters = (given, {}) if isinstance(given, str) else given
     key = name.strip().lower()
     if key in _STOCHASTIC:

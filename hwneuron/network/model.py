@@ -189,6 +189,10 @@ class Network:
         """The scores, along the last axis. With stochastic neurons, their mean."""
         return self._by_rows(x, self._mean_scores)
 
+    def mean_field(self, x: ArrayLike) -> Floats:
+        """The scores, with each stochastic neuron passing on its mean."""
+        return self._by_rows(x, lambda rows: self.signals(rows)[-1])
+
     def sample(self, x: ArrayLike, seed: int = 0) -> Floats:
         """The scores, with one draw of each stochastic neuron for each row."""
         rng = np.random.default_rng(seed)

@@ -12,7 +12,7 @@ class Series:
     x: ArrayLike
     y: ArrayLike
     label: str = ""
-    style: Literal["line", "dashed", "points", "dots"] = "line"
+    style: Literal["line", "dashed", "points", "dots", "bars"] = "line"
 
 
 @dataclass(frozen=True)

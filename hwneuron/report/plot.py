@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
 
@@ -64,7 +65,11 @@ def panel_figure(title: str, panels: Sequence[Panel]) -> Figure:
         axes.set_title(panel.title, fontsize="medium", parse_math=False)
         axes.set(xlabel=panel.x_label, ylabel=panel.y_label, **{f"{axis}scale": "log" for axis in panel.log})
         for series in panel.series:
-            axes.plot(series.x, series.y, label=series.label, **_STYLES[series.style])
+            if series.style == "bars":
+                axes.bar(series.x, series.y, 0.8 * min(np.diff(series.x), default=1), label=series.label)
+                axes.xaxis.get_major_locator().set_params(integer=isinstance(series.x, range), min_n_ticks=1)  # type: ignore[call-arg]
+            else:
+                axes.plot(series.x, series.y, label=series.label, **_STYLES[series.style])
         if panel.image is not None:
             axes.imshow(panel.image, "Greys", aspect="auto", interpolation="nearest", origin="lower", vmin=0, vmax=1)
         else:

@@ -36,10 +36,10 @@ def port_row(direction: str, name: str, number: Summary) -> Row:
 
 def port_rows(direction: str, ports: Sequence[Summary]) -> list[Row]:
     if len(ports) <= _MOST_PORTS:
-        return [port_row(direction, port["name"], port) for port in ports]
+        return [port_row(direction, port["port"], port) for port in ports]
     formats = list(dict.fromkeys(port["format"] for port in ports))
     kinds = ", ".join(formats[:_MOST_PORTS]) + ", ..." * (len(formats) > _MOST_PORTS)
-    return [(f"{direction}s", f"{len(ports):,}, from {ports[0]['name']} to {ports[-1]['name']}: {kinds}")]
+    return [(f"{direction}s", f"{len(ports):,}, from {ports[0]['port']} to {ports[-1]['port']}: {kinds}")]
 
 
 def size(summary: Summary) -> str:

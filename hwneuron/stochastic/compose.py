@@ -27,7 +27,7 @@ from hwneuron.stochastic.workshop import probability_format
 
 UNIPOLAR, BIPOLAR = (0.0, 1.0), (-1.0, 1.0)
 _LEVEL_BITS, _PROBABILITY_BITS = 16, 12
-_MAX_WINDOW = 1 << 30
+_MAX_WINDOW = 1 << 22  # co-simulation must see a whole one
 
 
 def pulse(
@@ -43,13 +43,15 @@ def pulse(
 ) -> Stream:
     """a pulse with probability (x - low)/(high - low)"""
     span = low, high = _span(low, high, bipolar)
-    source, resolution = choice("source", source, SOURCES), _bits(bits, max_error)
+    # Half of the error goes to moving the ends of the range onto codes, unless they are there already.
+    tidy = math.log2(high - low).is_integer() and (4 * low / (high - low)).is_integer()
+    source, resolution = choice("source", source, SOURCES), _bits(bits, max_error and max_error / (2 - tidy))
     if not isinstance(x, str | Stream):
         level = parameter_value("a level", x)
         if not low <= level <= high:
             raise InputError(f"the level {level:g} is outside its range, {low:g} to {high:g}.")
         return Stream(Fixed((level - low) / (high - low), resolution or _LEVEL_BITS, source), (), span)
-    frac = (resolution or _LEVEL_BITS) - math.ceil(math.log2(high - low))
+    frac = max(resolution or _LEVEL_BITS, 2) - math.ceil(math.log2(high - low))
     usual = Format.holding(Range(min(round(low * 2.0**frac), 0), max(round(high * 2.0**frac), 0)), frac)
     return Stream(Pulse(low, high, resolution, source), (as_word(x, input, usual, "level", span),), span)
 
@@ -198,7 +200,10 @@ def neuron(
     spans = [_span_of(stream) for stream in streams]
     gains = tuple(w * (high - low) for w, (low, high) in zip(factors, spans, strict=True))
     rest = parameter_value("the bias", bias) + sum(w * low for w, (low, _) in zip(factors, spans, strict=True))
-    u = Stream(Integrator(gains, rest, int(window), default_input(curve.shape).frac), tuple(streams))
+    # Fine enough for the activation; and for a threshold, which has no scale of its own, for the averaging noise.
+    noise = math.hypot(*gains) / math.sqrt(8 * window)
+    frac = 3 - math.floor(math.log2(noise)) if noise and curve.shape.is_steps else default_input(curve.shape).frac
+    u = Stream(Integrator(gains, rest, int(window), frac), tuple(streams))
     if bipolar is None:
         bipolar = bool((curve([curve.shape.reach * k / 64 for k in range(-64, 65)]) < 0).any())
     return _firing(u, None, curve, "lfsr", bits, None, BIPOLAR if bipolar else UNIPOLAR)
@@ -215,7 +220,7 @@ def _firing(
 ) -> Stream:
     resolution = _bits(bits, max_error) or _PROBABILITY_BITS
     output = Format(span[0] < 0, resolution + 1, resolution - (span[0] < 0))
-    if curve.shape.curve is None and all(line.slope == 0 and line.intercept % 1 == 0 for line in curve.shape.lines):
+    if curve.shape.is_steps:
         output, max_error = Format(True, 2, 0) if span[0] else BIT, None  # a threshold needs no noise
     core = Stream(Function(curve.name, dict(curve.parameters), str(output), max_error), (_signal(x, notation, curve),))
     return Stream(Pulse(*span, None, choice("source", source, SOURCES)), (core,), span)

@@ -7,6 +7,7 @@ which is an adder tree, a core and an LFSR.
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from itertools import zip_longest
 from typing import ClassVar
 
@@ -56,11 +57,8 @@ class Coupled(Unit, frozen=True):
 
     def boltzmann(self, rho: float, clamps: dict[int, int]) -> tuple[Integers, Floats]:
         """Every state, with p-bit i as bit i of its position, and its probability. At rho = 0, the limit."""
-        size = len(self.names)
-        if size > MAX_ENUMERATED:
-            raise InputError(f"exact probabilities need every state, so stop at {MAX_ENUMERATED} p-bits, not {size}.")
-        states = np.stack([(np.arange(1 << size) >> bit & 1).astype(np.int8) * 2 - 1 for bit in range(size)], axis=1)
-        excess = self.energy(states)
+        states, energies = _enumerated(self)
+        excess = energies.copy()
         for index, side in clamps.items():
             excess[states[:, index] * side < 0] = np.inf
         excess -= excess.min()
@@ -73,9 +71,12 @@ class Coupled(Unit, frozen=True):
         rows, position = np.unique(np.stack(np.broadcast_arrays(*fixed, *operands), 1), axis=0, return_inverse=True)
         chances = []
         for rho, *sides in rows.tolist():
-            states, weights = self.boltzmann(rho, dict(zip(self.clamped, map(round, sides), strict=True)))
-            chances.append(weights @ (states > 0))
-        return np.array(chances).reshape(-1, len(self.names))[position.reshape(-1)]
+            weights = self.boltzmann(rho, dict(zip(self.clamped, map(round, sides), strict=True)))[1]
+            for _ in self.names:  # the highest p-bit is 1 in the upper half, and then the halves merge
+                low, high = np.split(weights, 2)
+                chances.append(high.sum())
+                weights = low + high
+        return np.array(chances).reshape(-1, len(self.names))[position.reshape(-1), ::-1]
 
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
         builder, groups = shop.builder, self.groups()
@@ -150,6 +151,16 @@ class Member(Unit, frozen=True):
 
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
         return Wired([operands[0].values[self.index]], BIT, operands[0].error)
+
+
+@lru_cache(maxsize=1)
+def _enumerated(network: Coupled) -> tuple[Integers, Floats]:
+    size = len(network.names)
+    if size > MAX_ENUMERATED:
+        raise InputError(f"exact probabilities need every state, so stop at {MAX_ENUMERATED} p-bits, not {size}.")
+    states = np.stack([(np.arange(1 << size) >> bit & 1).astype(np.int8) * 2 - 1 for bit in range(size)], axis=1)
+    states.flags.writeable = False
+    return states, network.energy(states)
 
 
 def _terms(turn: Value, states: list[Value], rows: list[dict[int, int]]) -> list[Value]:

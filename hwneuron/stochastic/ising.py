@@ -31,7 +31,7 @@ class PBitNetwork(Mapping[str, Stream]):
         *,
         rho: Number | Format = 1.0,
         names: Sequence[str] | None = None,
-        clamps: Sequence[str] | bool = False,
+        clamps: Sequence[str] | bool | None = None,
         lanes: int = 16,
         bits: int = 12,
         weight_bits: int = 12,
@@ -42,7 +42,7 @@ class PBitNetwork(Mapping[str, Stream]):
         labels = tuple(f"s{i}" for i in range(size)) if names is None else tuple(map(str, names))
         if offsets.shape != (size,) or len(labels) != size or len(set(labels)) != size:
             raise InputError(f"{size} p-bits need {size} biases, and {size} different names if they are named.")
-        held = list(dict.fromkeys(labels * clamps if isinstance(clamps, bool) else clamps))
+        held = list(dict.fromkeys(labels if clamps is True else [clamps] if isinstance(clamps, str) else clamps or ()))
         temperature = read_temperature(rho)
         self._unit = Coupled(
             names=labels,

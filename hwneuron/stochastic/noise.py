@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from hwneuron.circuit import Builder, Circuit, Value, gf2, ops
 from hwneuron.circuit.loops import linear_feedback
+from hwneuron.errors import InputError
 from hwneuron.fixed import Range
 from hwneuron.stochastic.generator import LFSR
 
@@ -38,8 +39,16 @@ class Noise:
     def placed(self, generator: LFSR) -> LFSR:
         """The generator, moved on to a stretch of its sequence that nothing else uses."""
         place = self.constant("start", 64) + len(self.generators) * _PER_UNIT
-        self.generators.append(generator.jump(_steps(place, generator.width)))
-        return self.generators[-1]
+        return self.claimed(generator.jump(_steps(place, generator.width)))
+
+    def claimed(self, generator: LFSR) -> LFSR:
+        """The generator, or the first after it that is not in use: a short period leaves little room."""
+        for _ in range(min(generator.period, len(self.generators) + 1)):
+            if generator not in self.generators:
+                self.generators.append(generator)
+                return generator
+            generator = generator.jump(1)
+        raise InputError(f"a {generator.width}-bit LFSR has only {generator.period} different streams. Make it wider.")
 
     def uniform(self, bits: int, source: str = "lfsr") -> Value:
         """A new word of this many bits on every clock, independent of all others."""
@@ -71,7 +80,7 @@ def for_instance(circuit: Circuit, instance: int) -> Circuit:
     """The same circuit with random numbers of its own. Instance 0 is the circuit itself."""
     if instance == 0:
         return circuit
-    nodes = list(circuit.nodes)
+    nodes, orders = list(circuit.nodes), dict[object, gf2.Matrix]()
     linear = {position: found for position in circuit.registers if (found := linear_feedback(circuit, position))}
     for position, node in enumerate(circuit.nodes):
         if position in linear:
@@ -79,8 +88,9 @@ def for_instance(circuit: Circuit, instance: int) -> Circuit:
             start = gf2.advance(matrix, register.initial, _steps(instance * _PER_INSTANCE, len(matrix)))
             nodes[position] = replace(node, op=replace(register, initial=start))
         elif isinstance(node.op, ops.XorMatrix) and node.args[0] not in linear:
-            columns = node.op.columns
-            nodes[position] = replace(node, op=ops.XorMatrix(gf2.product(columns, _reordering(instance, len(columns)))))
+            if node.args not in orders:
+                orders[node.args] = _instance_order(node.op.columns, instance)
+            nodes[position] = replace(node, op=ops.XorMatrix(gf2.product(node.op.columns, orders[node.args])))
     return Circuit(tuple(nodes), circuit.outputs)
 
 
@@ -91,10 +101,18 @@ def _steps(place: int, width: int) -> int:
 def _reordering(seed: int, width: int) -> gf2.Matrix:
     """Shuffles the index, but keeps each aligned run of 2**k points together, and so keeps their evenness.
 
-    Two modules that use the same dimension then meet as independent streams do.
+    Two modules that use the same dimension then meet as independent streams do, on average.
     """
     draws = random.Random(seed)
     return tuple(1 << bit | draws.getrandbits(bit) for bit in range(width))
+
+
+def _instance_order(first: gf2.Matrix, instance: int) -> gf2.Matrix:
+    """A reordering that also writes the instance's number into the first dimension's top bit, so that all part early."""
+    order = _reordering(instance, len(first))
+    # The index's lowest bit moves a point's top bit and no other.
+    wrong = gf2.rows(gf2.product(first, order))[-1] ^ gf2.rows(first)[-1] ^ 2 * instance
+    return tuple(column ^ (wrong >> bit & 1) for bit, column in enumerate(order))
 
 
 def _directions(dimension: int, count: int) -> list[int]:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from hwneuron.errors import InputError
-from hwneuron.fixed import Floats
+from hwneuron.fixed import Floats, Format
 from hwneuron.stochastic.arguments import check_temperature
 from hwneuron.stochastic.arithmetic import Delay, Integrator, Mixture, Product
 from hwneuron.stochastic.coupled import Coupled, Member
@@ -68,16 +68,25 @@ class System:
         return max(clocks.values())
 
     def check(self, columns: Sequence[Floats], levels: bool) -> None:
-        """Refuse a negative temperature and, where the values are `levels`, one outside its range."""
+        """Refuse a negative temperature and, where the values are `levels`, any that its port would change much."""
         for port, column in zip(self.ports.values(), columns, strict=True):
+            number = Format.parse(port.format)
             if port.role == "temperature":
                 check_temperature(column)
-            elif levels and port.role in ("level", "pulses"):
-                stray = column[~((column >= port.low) & (column <= port.high))]
-                if stray.size:
-                    raise InputError(
-                        f"the level {stray[0]:g} for {port.name} is outside its range, {port.low:g} to {port.high:g}."
-                    )
+            if not levels:
+                continue
+            if port.role in ("level", "pulses"):
+                low, high, remedy = port.low, port.high, ""
+            else:
+                low, high, remedy = number.min, number.max + number.step, f" Build with another format than {number}."
+            stray = column[~((column >= low) & (column <= high))]
+            if stray.size:
+                raise InputError(
+                    f"the level {stray[0]:g} for {port.name} is outside its range, {low:g} to {high:g}.{remedy}"
+                )
+            # A schedule may cool below one step, but one that never reaches it is in the wrong format.
+            if port.role == "temperature" and 0 < column.max(initial=0) <= number.step / 2:
+                raise InputError(f"a temperature of {column.max():g} rounds to zero.{remedy}")
 
     def expect(self, columns: Sequence[Floats], rows: int, settled: bool) -> list[Floats]:
         """Each output's mean, from each port's. `settled` takes each row as held for ever, and not as one clock."""

@@ -24,6 +24,7 @@ def tempered(
     shop: Workshop, u: Value, unit: Fraction, rho: Wired, bits: int, theta: Fraction = Fraction(0)
 ) -> tuple[Value, float]:
     """The pulse for an input of `u * unit`, and the worst gap in its probability at any input and temperature."""
+    bits = max(bits, 2)  # a sign and a size
     # The smoothed curve is off by the cube of the coarse step, which is 2**power units.
     power = math.floor((9 - bits) / 3 - math.log2(unit))
     step = float(unit * Fraction(2) ** power)

@@ -74,7 +74,8 @@ class Pulse(Unit, frozen=True):
         ends = Range(round(foot), round(top))
         if ends.overlap(x.format.codes).size < 2:
             raise InputError(f"{x.format} cannot tell levels from {self.low:g} to {self.high:g} apart. Use another.")
-        error = x.error / (self.high - self.low) + float(max(abs(foot - ends.lo), abs(top - ends.hi)) / (top - foot))
+        error = float(max(abs(foot - ends.lo), abs(top - ends.hi)) / (top - foot))
+        error += math.inf if x.noisy else x.error / (self.high - self.low)
         steps = ends.hi - ends.lo
         if steps.bit_count() == 1:
             whole = steps.bit_length() - 1
@@ -101,7 +102,7 @@ class Function(Unit, frozen=True):
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
         key, shape = (self.name, *self.parameters.items()), activation(self.name, **self.parameters).shape
         core = shop.core(operands[0], key, shape, Format.parse(self.output), self.max_error)
-        return core if operands[0].error == 0 else replace(core, error=math.inf)
+        return replace(core, error=math.inf) if operands[0].error or operands[0].noisy else core
 
 
 class Tempered(Unit, frozen=True):
@@ -119,7 +120,7 @@ class Tempered(Unit, frozen=True):
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
         u, rho = operands
         fired, gap = tempered(shop, u.value, u.format.to_fraction(1), rho, self.bits, exact(self.theta))
-        return Wired([fired], BIT, gap if u.error == 0 else math.inf)
+        return Wired([fired], BIT, math.inf if u.error or u.noisy else gap)
 
 
 class Estimator(Unit, frozen=True):
@@ -153,9 +154,9 @@ class Estimator(Unit, frozen=True):
         shop.notes[f"windows of {window:,} slots"] = None
         scale = Fraction(2) ** output.frac / window
         if scale.denominator == 1 and window * scale <= output.codes.hi:
-            return Wired([count << (scale.numerator.bit_length() - 1)], output, operands[0].error)
+            return Wired([count << (scale.numerator.bit_length() - 1)], output, operands[0].error, noisy=True)
         share = shop.share(Wired([count], Format.holding(counts, 0)), counts, output)
-        return replace(share, error=share.error + max(1 - output.max, 0) + operands[0].error)
+        return replace(share, error=share.error + max(1 - output.max, 0) + operands[0].error, noisy=True)
 
 
 class Words(Unit, frozen=True):
@@ -169,15 +170,13 @@ class Words(Unit, frozen=True):
     output: str
 
     def expect(self, operands: list[Floats], settled: bool) -> Floats:
+        # Every state but zero occurs equally often.
         output = Format.parse(self.output)
-        return np.array([(output.min + output.max) / 2])
+        return np.array([(output.min + output.max) / 2 / (1 - 2.0 ** -self.taps[0])])
 
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
         output = Format.parse(self.output)
         generator = LFSR(None, self.taps, form=self.form, leap=self.leap, state=self.state or 1)
-        if self.state is None:
-            generator = shop.noise.placed(generator)
-        else:
-            shop.notes[str(generator)] = None
+        generator = shop.noise.placed(generator) if self.state is None else shop.noise.claimed(generator)
         state = generator.jump(self.jump).register(shop.builder, "state", operands[0].value)
         return Wired([state.wrap(output.width, output.signed, generator.width - output.width)], output, math.inf)

@@ -22,6 +22,7 @@ class Wired:
     values: list[Value]
     format: Format
     error: float = 0.0
+    noisy: bool = False  # a word that varies about its mean, which any curve or product then shifts
 
     @property
     def value(self) -> Value:

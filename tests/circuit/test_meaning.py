@@ -1,11 +1,16 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hwneuron.circuit import Circuit, Emulator, circuit_from_json, circuit_to_json, evaluate, ops
-from hwneuron.circuit.passes import expand_matrices, expand_sums, signed_digits
+from hwneuron.circuit.adders import expand_sums, signed_digits
+from hwneuron.circuit.fabric import FABRICS
+from hwneuron.circuit.passes import expand_matrices, unpipelined
+from hwneuron.circuit.pipeline import Pipeliner
+from hwneuron.circuit.strips import TableRunner
 from hwneuron.circuit.tabulate import tabulate
 from tests.random_circuits import closed_in_a_loop, random_case
 
@@ -42,6 +47,15 @@ def test_tabulating_keeps_the_meaning(seed):
 def test_any_logic_runs_inside_a_loop(seed, widths):
     case = closed_in_a_loop(random_case(seed, size=25, widths=widths))
     assert_computes(case.circuit, case)
+
+
+@given(seeds.filter(lambda seed: seed % 3), st.sampled_from([[1, 2, 3], [1, 2, 5, 9], [3, 13, 20]]), st.integers(0, 3))
+def test_strips_agree_with_python_integers(seed, widths, stages):
+    case = random_case(seed, size=8 + seed % 20, widths=widths)
+    circuit = unpipelined(Pipeliner(case.circuit, FABRICS["ice40"]).circuit(stages))
+    runner = TableRunner(circuit if stages else case.circuit, [field.format for field in case.interface.inputs])
+    results = runner.codes(np.tile(np.column_stack(list(case.inputs.values())), (23, 1)).astype(float))
+    assert results.T.tolist() == [case.vectors.codes[name].tolist() * 23 for name in circuit.outputs]
 
 
 @given(seeds)

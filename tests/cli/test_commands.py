@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import hwneuron as hw
 from hwneuron.cli import main
 from tests.oracle import EXACT
 
@@ -163,3 +164,26 @@ def test_a_stochastic_unit_from_build_to_a_long_stream(command):
     assert "outside its range" in command("run two levels.csv --slots 5", 2)
     assert "give an INPUT" in command("run two", 2)
     assert "window=256" in command("list")
+
+
+def test_a_model_from_a_spreadsheet_to_its_classes(command):
+    network = hw.Network([hw.Layer([[1, -1, 0], [0, 0, 1]], [0, 0, -2])], softmax=True, classes=["e", "w", "n"])
+    network.to_onnx("my model.onnx")
+    rows = np.random.default_rng(0).uniform(-4, 4, (400, 2)).round(3)
+    labels = np.array(network.classes)[network.predict(rows)]
+    lines = (f"{label};{a};{b}\n".replace(".", ",") for label, (a, b) in zip(labels, rows, strict=True))
+    Path("rows.csv").write_text("Way;input;=1+1\n" + "".join(lines), encoding="utf-8-sig")
+
+    summary = command("build 'my model.onnx' --data rows.csv --label way --effort low --json")
+    assert (summary["folder"], summary["output"], summary["labels"]["float"]) == ("rtl/my_model", "class", 1)
+    assert [(port["name"], port["port"]) for port in summary["inputs"]] == [("input", "input_1"), ("=1+1", "n1_1")]
+    assert [(found["kind"], found["rows"]) for found in summary["judged"]] == [("synthetic", 20_000), ("real", 160)]
+    assert command(f"{summary['command'].removeprefix('hwneuron ')} -o again --json") == summary | {"folder": "again"}
+    assert all(path.read_bytes() == Path("again", path.name).read_bytes() for path in Path("rtl/my_model").iterdir())
+    found = np.ravel(command("run rtl/my_model rows.csv --json")["outputs"])
+    assert np.mean(found == network.predict(rows)) == summary["labels"]["hardware"] > 0.98
+
+    assert "name it with --label" in command("build 'my model.onnx' --data rows.csv", 2)
+    assert "--data, or their ranges" in command("build 'my model.onnx'", 2)
+    assert "missing.onnx" in command("build missing.onnx --range 0:1", 2)
+    assert "widen --in" in command("build 'my model.onnx' --range=-4:4 --in s2f-1 --effort low", 1)

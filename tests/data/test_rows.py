@@ -89,3 +89,48 @@ def test_truncated_npy(tmp_path):
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(InputError, match="not a whole"):
         read_rows(path, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("1.5,2,3,cat\n4,5,-6,dog\n", "-1"),
+        ("cat,1.5,2,3\ndog,4,5,-6\n", "0"),
+        ("\ufeffa;b;Kind;c\r\n\r\n1,5;2;cat;3\r\n;;;\r\n4;5; dog ;-6\r\n", "kind"),
+        ("Survey of 2026\n\n1st\tfeature 2\tc\tkind\n1.5\t2\t3\tcat\n4\t5\t-6\tdog\n", "3"),
+        (",0,1,2,kind\n0,1.5,2,3,cat\n1,4,5,-6,dog\n", "kind"),
+    ],
+)
+def test_a_labelled_table_as_people_save_it(text, label, tmp_path):
+    (tmp_path / "rows.csv").write_text(text, encoding="utf-8", newline="")
+    rows = read_rows(tmp_path / "rows.csv", [None] * 3, label=label)
+    assert (rows.values.tolist(), rows.labels) == ([[1.5, 2, 3], [4, 5, -6]], ["cat", "dog"])
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "label", "message"),
+    [
+        ("1,2,3,0\n", [None] * 3, None, "line 1 has 4 columns, and the design takes 3. If one holds labels"),
+        ("1,2,3\n4,5,6,7\n", [None] * 3, None, "line 2 has 4 columns"),
+        ("1,2,\n4,5,6\n", [None] * 3, None, "line 1, column 3 is empty"),
+        ("a,b,c\n1,2,3\n4,NaN,6\n", [None] * 3, None, "line 3, column 2"),
+        ("1,2,3,x\n4,5,6,\n", [None] * 3, "3", "line 2, column 4 has no label"),
+        ("a,b,c,kind\n1,2,3,x\n", [None] * 3, "kinds", "Did you mean 'kind'"),
+        ("1,2,3,x\n", [None] * 3, "kind", "no header"),
+        ("1,2,3,x\n", [None] * 3, "4", "no column 4"),
+        ("b,a,d\n1,2,3\n", ["a", "b", "c"], None, "no column c, and the others are not in order"),
+    ],
+)
+def test_a_bad_table_is_named_by_row_and_column(text, names, label, message, tmp_path):
+    (tmp_path / "rows.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_rows(tmp_path / "rows.csv", names, label=label)
+
+
+def test_an_array_may_hold_labels_or_images(tmp_path):
+    np.save(tmp_path / "rows.npy", [[7, 1, 2], [8, 3, 4]])
+    rows = read_rows(tmp_path / "rows.npy", [None] * 2, label="0")
+    assert (rows.values.tolist(), rows.labels) == ([[1, 2], [3, 4]], [7, 8])
+    np.save(tmp_path / "rows.npy", [[[1, 2], [3, 4]], [[5, 6], [np.nan, 8]]])
+    with pytest.raises(InputError, match="row 2, column 3 is NaN"):
+        read_rows(tmp_path / "rows.npy", [None] * 4)

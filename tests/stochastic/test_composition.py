@@ -56,6 +56,17 @@ def test_a_neuron_fires_at_its_activation(name, curve):
     assert_gives(sc.neuron(streams, [1.5, -0.7, 0.2], -0.4, name), curve(1.5 * A - 0.7 * B + 0.2 * C - 0.4))
 
 
+@pytest.mark.parametrize("size", [1e-3, 1, 500])
+def test_a_threshold_neuron_does_not_depend_on_the_size_of_its_weights(size):
+    design = quick(sc.neuron([sc.pulse("a"), sc.pulse("b")], [size, -size], activation="step"))
+    assert design.measure([[0.4, 0.6], [0.6, 0.4]]).value.tolist() == [0, 1]
+
+
+def test_no_bound_is_claimed_behind_a_noisy_word():
+    word = sc.estimator(sc.pulse("a"), window=4)
+    assert (quick(word).error, quick(sc.pulse(word) * sc.pulse(word)).error) == (0, None)
+
+
 def test_a_neuron_follows_its_reference_clock_by_clock():
     design = quick(sc.estimator(sc.neuron([sc.pulse("a")], [6], -3, window=2048), window=2048))
     x = np.repeat([0, 1, 0.4], 8192)

@@ -1,5 +1,7 @@
 """Quick versions of the benchmark's measures. Each must also fail on the textbook design."""
 
+import re
+
 import numpy as np
 import pytest
 from myhdl import Signal, Simulation, StopSimulation, block, delay, intbv
@@ -100,3 +102,28 @@ def test_myhdl_instances_are_numbered_afresh_in_each_design(layout):
     expected = np.column_stack([design.instance(i).run(np.full(64, 0.5)) for i in range(2)])
     assert seen == 2 * expected.tolist()
     assert (expected[:, 0] != expected[:, 1]).sum() > 16
+
+
+def test_a_design_elaborated_again_on_the_same_signals_is_the_same(tmp_path):
+    design = unit()
+
+    @block
+    def top(clk, rst, x, a, b):
+        return [design.block(clk=clk, rst=rst, x=x, y=y) for y in (a, b)]
+
+    signals, texts = [Signal(False), Signal(False), *(Signal(intbv(0)[width:]) for width in (17, 1, 1))], []
+    for _ in range(2):
+        top(*signals).convert("Verilog", path=str(tmp_path), testbench=False)
+        texts.append(
+            sorted(
+                int(n, 16 if h else 10) for h, n in re.findall(r"<= (\d+'h)?(\d\w*);", (tmp_path / "top.v").read_text())
+            )
+        )
+    starts = [register.initial for i in range(2) for register in design.instance(i).circuit.registers.values()]
+    assert texts == [sorted(starts)] * 2
+
+
+def test_sobol_instances_part_at_once():
+    design = unit(parameters={"source": "sobol"})
+    halves = np.array([measures.pulses(design.instance(i), 0.5, 32) for i in range(12)], int)
+    assert (halves @ halves.T == 8 + 8 * np.eye(12)).all()

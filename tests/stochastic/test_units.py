@@ -73,6 +73,19 @@ def test_a_saturated_unit_never_errs(source, options):
     assert (design.run(-x).max(), design.run(x).min()) == (0, 1)
 
 
+@given(st.sampled_from([0.7, 1, 3.3, 4]), st.sampled_from([0, -1, -0.3]), st.sampled_from([1, 0.3, 0.01, 0.004, 1e-4]))
+@settings(max_examples=20)
+def test_any_error_can_be_asked_for(high, low, limit):
+    assert quick("pulse", parameters={"low": low, "high": high}, max_error=limit).error <= limit
+    assert quick("pbit", parameters={"rho": "input"}, max_error=max(limit, 0.01)).error <= max(limit, 0.01)
+
+
+def test_short_registers_still_differ_in_every_channel():
+    design = quick("lfsr", parameters={"width": 4, "state": 1}, channels=15)
+    words = design.run_codes(np.ones((15, 15), int))
+    assert (sorted(words[0]), words.mean()) == (list(range(1, 16)), design.expected(1)[0])
+
+
 def test_a_looser_error_gives_a_smaller_unit():
     loose, usual = quick("stochastic_sigmoid", max_error=0.01), quick("stochastic_sigmoid")
     assert loose.error <= 0.01
@@ -167,6 +180,10 @@ def test_a_long_stream_takes_little_memory_and_equals_a_run():
         (lambda: quick("pulse", channels=2).run([0.5] * 3), "each row needs 2 values"),
         (lambda: quick("sigmoid", channels=2), "--channels does not apply"),
         (lambda: quick("puls"), "Did you mean 'pulse'"),
+        (lambda: quick("pbit", parameters={"rho": "input"}).measure([1, 50]), "50 for rho is outside.*than u8f5"),
+        (lambda: quick("pbit", parameters={"rho": "input"}).measure([1, 0.01]), "rounds to zero"),
+        (lambda: quick("pbit").stream(20, 5), "20 for x is outside"),
+        (lambda: quick("lfsr", parameters={"width": 3}, channels=8), "only 7 different streams"),
         (lambda: sc.estimate([0, 2]), "each 0 or 1"),
     ],
 )

@@ -1,0 +1,115 @@
+"""The design of a network."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hwneuron.design.design import Design
+from hwneuron.design.manifest import Source
+from hwneuron.design.rows import RowRunner, Samples
+from hwneuron.design.tables import TableRows
+from hwneuron.design.vectors import network_inputs
+from hwneuron.eda.cosimulate import Simulator
+from hwneuron.eda.devices import DEVICES
+from hwneuron.fixed import Floats, Integers
+from hwneuron.network import Network
+from hwneuron.network.judging import wanted_outputs
+from hwneuron.network.storage import network_to_json
+from hwneuron.report import network as words
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+NETWORK = "network.json"
+# Up to this many operands in all, a circuit gets all of a simulator's samples; beyond, fewer in proportion.
+_OPERANDS, _FEWEST_VECTORS, _STORED_VECTORS, _EXHAUSTIVE_BITS = 96, 200, 1 << 12, 12
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class NetworkDesign(Design):
+    network: Network
+    quantisation: Mapping[str, Any]  # what was measured when it was built
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        """The label that each class's index stands for."""
+        return self.network.classes
+
+    def reference(self, x: Samples) -> Floats:
+        """The float model's class, scores or probabilities, shaped as `run` gives them."""
+        columns, shape = self._rows.columns(x)
+        scores = self.network(np.stack(columns, axis=1))
+        outputs = wanted_outputs(self.network, self.quantisation["output"], scores)
+        return self._rows.shaped(outputs.reshape(len(scores), len(self.outputs)), shape)[()]
+
+    @property
+    def block(self) -> Callable[..., Any]:
+        from hwneuron.hdl.instance import stochastic_core
+
+        return partial(stochastic_core, self.circuit, self.interface) if self.network.is_stochastic else super().block
+
+    def summary(self) -> dict[str, Any]:
+        hardware = self._hardware_summary()
+        luts = self.placed.luts if self.placed else hardware["estimated_luts"]
+        kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]
+        return hardware | self._port_summary() | {
+            "model": self.network.name,
+            "sizes": self.network.sizes,
+            "activations": kinds,
+            "classes": self.classes and list(self.classes),
+            "fits": [name for name, part in DEVICES.items() if part.luts and luts <= part.luts],
+            **self.quantisation,
+        }  # fmt: skip
+
+    def header(self) -> list[str]:
+        return words.header_lines(self.summary())
+
+    def plot(self) -> "Figure":
+        from hwneuron.report.plot import panel_figure
+
+        return panel_figure(self.name, words.panels(self.summary()))
+
+    def __str__(self) -> str:
+        return words.summary_text(self.summary())
+
+    def __repr__(self) -> str:
+        return (
+            f"<Design {self.name}: {'-'.join(map(str, self.network.sizes))} network to {self.quantisation['output']}>"
+        )
+
+    @property
+    def stored_vectors(self) -> int:
+        return self._distinct_inputs or min(self._vectors_for(1 << 16), _STORED_VECTORS)
+
+    def stimulus(self, count: int) -> dict[str, Integers]:
+        formats = list(self.inputs.values())
+        classify = self.run_codes if self.quantisation["output"] == "class" and not self.network.is_stochastic else None
+        columns = network_inputs(formats, count, count == self._distinct_inputs, classify)
+        applied = {field.name: column for field, column in zip(self.interface.inputs, columns, strict=True)}
+        return applied | self._resets(count) if self.network.is_stochastic else applied
+
+    def _usual_vectors(self, simulator: Simulator) -> int:
+        return self._distinct_inputs or self._vectors_for(min(simulator.samples, 1 << 17))
+
+    def _vectors_for(self, samples: int) -> int:
+        operands = sum(len(node.args) for node in self.circuit.nodes)
+        return max(samples * _OPERANDS // max(operands, _OPERANDS), _FEWEST_VECTORS)
+
+    def _stored(self) -> tuple[dict[str, bytes], dict[str, Any]]:
+        entries = {"source": Source("network", self.network.name, {}), "quantisation": dict(self.quantisation)}
+        return {NETWORK: network_to_json(self.network)}, entries
+
+    @property
+    def _distinct_inputs(self) -> int | None:
+        few = (
+            sum(number.width for number in self.inputs.values()) <= _EXHAUSTIVE_BITS and not self.network.is_stochastic
+        )
+        return math.prod(number.codes.size for number in self.inputs.values()) if few else None
+
+    @cached_property
+    def _runner(self) -> RowRunner:
+        return self._rows if self.network.is_stochastic else TableRows(self.circuit, self.interface)

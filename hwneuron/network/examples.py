@@ -1,0 +1,83 @@
+"""What a student is fitted to: for each row, the one number on which the result most depends."""
+
+import numpy as np
+from scipy.special import softmax
+
+from hwneuron.errors import InputError
+from hwneuron.fixed import Floats, Integers
+from hwneuron.network.model import Layer, Network
+from hwneuron.network.quantised import Output
+from hwneuron.network.student import Examples, Student
+
+_RISING = ("linear", "sigmoid", "tanh", "softplus", "softsign", "gaussian_cdf", "exp")
+# Rows count as near a boundary up to this many times the share that may cross it.
+_NEAR = 6
+_RIVALS = 4
+
+
+def working_layers(network: Network, output: Output) -> list[Layer]:
+    """The layers that need hardware. For a class the last is linear, and with two classes it is their difference."""
+    *hidden, last = network.layers
+    if output == "scores":
+        return [*hidden, last]
+    (kind, _), *others = last.groups
+    plain = not others and not last.quantiser
+    boundary = network.boundary if len(last) == 1 else 0.0
+    if plain and output == "class" and kind.name in _RISING and (len(last) > 1 or kind(0.0) == boundary):
+        rises = kind(np.array([-0.5, 0.25, 0.5]))
+        if rises[0] < rises[1] < rises[2]:
+            last, boundary = Layer(last.weights, last.biases), 0.0
+    if last.quantiser or any(kind.name != "linear" for kind, _ in last.groups):
+        hidden, last = [*hidden, last], Layer(np.eye(len(last)))
+    if output == "class" and len(last) <= 2:
+        contrast = np.array([[-1.0], [1.0]] if len(last) == 2 else [[1.0]])
+        last = Layer(last.weights @ contrast, last.biases @ contrast - boundary)
+    return [*hidden, last]
+
+
+def draw_examples(
+    layers: list[Layer], output: Output, rows: Floats, miss: float, count: int, rng: np.random.Generator
+) -> tuple[Examples, float]:
+    """And, for a class, the error in a margin at which about `miss` of the rows would change sides."""
+    scores = Network(layers).mean_field(rows)
+    if not np.isfinite(scores).all():
+        raise InputError("the float model's output is not finite on some of its inputs. Check the data or the ranges.")
+    size, tolerance = scores.shape[1], 0.0
+    if output == "class":
+        order = np.argsort(-scores, axis=1, kind="stable")[:, : 1 + _RIVALS]
+        ranked = np.take_along_axis(scores, order, axis=1)
+        margins = ranked[:, :1] - ranked[:, 1:] if size > 1 else abs(scores)
+        near = min(max(_NEAR * miss, 0.03), 0.4)
+        width = float(np.quantile(margins[:, 0], near)) or float(margins.mean()) or 1.0
+        # Far from a boundary it is a margin's relative error that matters.
+        picks = _drawn(1 / (1 + (margins / width) ** 2), count, rng)
+        picked, rivals = np.divmod(picks, margins.shape[1])
+        views = np.zeros((count, size))
+        views[np.arange(count), order[picked, 0]] = 1
+        if size > 1:
+            views[np.arange(count), order[picked, rivals + 1]] = -1
+        tolerance = 2.5 * width * miss / near
+    else:
+        views = np.eye(size)[rng.integers(size, size=len(rows))]
+        if output == "probabilities":
+            shares = softmax(scores, axis=1)
+            views = (views * shares).sum(axis=1, keepdims=True) * (views - shares)
+        picked = _drawn(_leverage(Student.of(layers), rows, views), count, rng)
+        views = views[picked]
+    return Examples(rows[picked], views, (scores[picked] * views).sum(axis=1)), tolerance
+
+
+def _drawn(chances: Floats, count: int, rng: np.random.Generator) -> Integers:
+    """Flat positions, in proportion to their chances, and more evenly than independent draws would be."""
+    running = np.cumsum(chances)
+    return rng.permutation(np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count))
+
+
+def _leverage(student: Student, rows: Floats, views: Floats) -> Floats:
+    """The worst errors come on the rows that are most sensitive, and on those that wake a neuron which seldom wakes."""
+    parts = []
+    for part in np.array_split(np.arange(len(rows)), len(rows) // 4096 + 1):
+        found = student.run(Examples(rows[part], views[part], np.zeros(len(part))))
+        squares = np.hstack([np.square(found.by_sum(layer)) for layer in range(len(found.sums))])
+        parts.append((squares / (squares.mean(axis=0) + 1e-300)).mean(axis=1))
+    return np.concatenate(parts) + 0.3

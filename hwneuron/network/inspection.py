@@ -1,0 +1,117 @@
+"""What quantisation did to a network, layer by layer and on the rows given, as plain data."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hwneuron.circuit import Circuit, Value
+from hwneuron.circuit.cost import node_luts
+from hwneuron.circuit.strips import TableRunner
+from hwneuron.fixed import Floats
+from hwneuron.network.judging import Judge
+from hwneuron.network.labels import label_figures
+from hwneuron.network.model import Label, Network
+from hwneuron.network.quantise import Outcome, Wish
+from hwneuron.network.quantised import Wiring
+from hwneuron.network.rows import Rows
+from hwneuron.network.student import Examples
+
+_LAYER_ROWS, _LABELLED_ROWS, _BINS = 4096, 200_000, 40
+
+
+def inspect(
+    network: Network, wish: Wish, outcome: Outcome, circuit: Circuit, labels: Sequence[Label] | None
+) -> dict[str, Any]:
+    quantised, evidence, limit = outcome.quantised, outcome.evidence, outcome.limit
+    judged = evidence.judging[0]
+    # A second set of probes lies around the rows that were fitted, and so says less.
+    findings = outcome.findings[: 2 if judged.kind == "real" else 1]
+    if evidence.real is not None and len(evidence.real) and judged.kind != "real":
+        real = Judge(network, wish.output, Rows(evidence.real, "real"))
+        findings.append(real(quantised, outcome.cores, outcome.findings[0].bound or 0 if limit is None else limit))
+    judge = Judge(network, wish.output, Rows(judged.values[:20_000], judged.kind))
+    found = judge.outputs(quantised, outcome.cores)[0]
+    figures: dict[str, Any] = {
+        "output": wish.output,
+        "limit": limit,
+        "judged": [finding.described() for finding in findings],
+        "inputs_used": len(quantised.live()[0]),
+        "inputs_saturated": _saturated_inputs(
+            outcome, judged.values[:_LAYER_ROWS] if wish.data is None else wish.data[:_LABELLED_ROWS]
+        ),
+        "layers": _layers(outcome, judged.values[:_LAYER_ROWS], circuit),
+    }
+    if wish.output == "class":
+        size = max(network.sizes[-1], 2)
+        counts = np.bincount(judge.wanted, minlength=size), np.bincount(judge.wanted, found[:, 0] != judge.wanted, size)
+        figures["by_class"] = {"rows": counts[0].tolist(), "missed": counts[1].astype(int).tolist()}
+    else:
+        counted, edges = np.histogram(found - judge.wanted, _BINS)
+        figures["errors"] = {"centres": ((edges[1:] + edges[:-1]) / 2).tolist(), "counts": counted.tolist()}
+    if labels is not None and wish.data is not None:
+        everything = Judge(network, wish.output, Rows(wish.data[:_LABELLED_ROWS], "real"))
+        hardware = everything.outputs(quantised, outcome.cores)[0]
+        figures["labels"] = label_figures(network, wish.output, labels[:_LABELLED_ROWS], everything.wanted, hardware)
+    return figures
+
+
+def _saturated_inputs(outcome: Outcome, rows: Floats) -> float:
+    formats, used = outcome.quantised.inputs, outcome.quantised.live()[0]
+    return sum(formats[i].count_clipped(rows[:, i]) for i in used) / (len(rows) * len(used) or 1)
+
+
+def _layers(outcome: Outcome, rows: Floats, circuit: Circuit) -> list[dict[str, Any]]:
+    quantised, student, live = outcome.quantised, outcome.student, outcome.quantised.live()
+
+    def everything(wiring: Wiring) -> list[Value]:
+        return [
+            value for pair in zip(wiring.totals, wiring.codes, strict=True) for side in pair for value in side.values()
+        ]
+
+    watched, wiring = quantised.circuit(outcome.cores, everything)
+    columns = iter(TableRunner(watched, quantised.inputs).codes(rows).T)
+    floats = student.run(Examples(rows, np.zeros((len(rows), len(student.biases[-1]))), np.zeros(len(rows)))).signals[
+        1:
+    ]
+    costs, described = _luts_by_layer(circuit, outcome), []
+    for number, (layer, neurons) in enumerate(zip(quantised.layers, live[1:], strict=True)):
+        totals, codes = ([next(columns) for _ in neurons] for _ in range(2))
+        stages, weights = [layer.stages[j] for j in neurons], abs(layer.weights[:, neurons])
+        wanted = floats[min(number, len(floats) - 1)][:, neurons]
+        values = np.array(
+            [code * stage.scale + stage.offset for code, stage in zip(codes, stages, strict=True)], np.float64
+        )
+        errors = values.reshape(-1, len(rows)).T - wanted
+        if number == len(quantised.layers) - 1 and quantised.output == "class" and len(neurons) > 1:
+            errors, wanted = (
+                part - part.mean(axis=1, keepdims=True) for part in (errors, wanted)
+            )  # only differences count
+        described.append(
+            {
+                "neurons": len(neurons),
+                "weights": int(np.count_nonzero(weights)),
+                "digits": int(np.bitwise_count(weights ^ 3 * weights).sum()),
+                "weight_bits": int(weights.max(initial=0)).bit_length() + 1,
+                "sum_bits": [value.range.width for value in wiring.totals[number].values()],
+                "signal_bits": [value.range.width for value in wiring.codes[number].values()],
+                "signal_steps": [float(stage.scale) for stage in stages],
+                "relative_error": None
+                if outcome.method == "trained" or not neurons
+                else float(np.sqrt(np.square(errors).mean() / (wanted.var(axis=0).mean() or 1))),
+                "saturated": float(np.mean([s.saturates(t).mean() for s, t in zip(stages, totals, strict=True)] or 0)),
+                "estimated_luts": round(costs.get(number, 0.0)),
+            }
+        )
+    return described
+
+
+def _luts_by_layer(circuit: Circuit, outcome: Outcome) -> dict[int, float]:
+    """Each node counts for the first layer whose named wire follows it."""
+    costs, layer = dict[int, float](), len(outcome.quantised.layers) - 1
+    for node, luts in reversed(node_luts(circuit, outcome.cores.strategy.fabric)):
+        if named := re.match(r"layer(\d+)_(sum|neuron)", node.name):
+            layer = int(named[1])
+        costs[layer] = costs.get(layer, 0.0) + luts
+    return costs

@@ -1,0 +1,70 @@
+"""Choosing a format for each input."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hwneuron.fixed import Format, Range
+from hwneuron.network.student import Array
+
+_WIDEST = 26
+_SAMPLE = 2000
+_IDLE_BITS = 8
+
+
+def covering(low: float, high: float, width: int) -> Format:
+    """The finest format of this width that the values leave by at most a step."""
+    signed, reach = low < 0, max(-low, high)
+    return Format(signed, width, width - signed - math.ceil(math.log2(reach))) if reach else Format(signed, width, 0)
+
+
+class _Option(NamedTuple):
+    format: Format
+    error: float  # mean squared
+
+
+class InputFormats:
+    """What each format would lose on each input. With `clipping`, one may leave out an input's rare extremes."""
+
+    def __init__(self, rows: Array, limits: Array, clipping: bool) -> None:
+        self._limits = limits.T.tolist()
+        columns = np.ascontiguousarray(rows[:: max(len(rows) // _SAMPLE, 1)].T, np.float64)
+        self._options = [
+            _options(column, low, high, clipping) for column, (low, high) in zip(columns, self._limits, strict=True)
+        ]
+
+    def cheapest(self, effects: Array, prices: Array) -> list[Format]:
+        """For the weight of each input's squared error, and the price of each of its bits."""
+        triples = zip(self._options, effects.tolist(), prices.tolist(), strict=True)
+        return [
+            min(options, key=lambda o: effect * o.error + price * o.format.width).format
+            for options, effect, price in triples
+        ]
+
+    def idle(self, index: int) -> Format:
+        """For an input that nothing reads: its width is free, so it need not be counted as saturated."""
+        low, high = self._limits[index]
+        return covering(low, high * 1.01, _IDLE_BITS)
+
+
+def _options(column: Array, low: float, high: float, clipping: bool) -> list[_Option]:
+    options = []
+    for width in range(1, _WIDEST + 1):
+        whole = covering(low, high, width)
+        if not clipping and high > whole.max + whole.step / 2 and high in column:
+            # A top that is a power of two, and that really occurs, is worth a bit of its own.
+            formats = [whole, Format(whole.signed, width, whole.frac - 1)]
+        elif clipping:
+            formats = [
+                Format(signed, width, whole.frac + more) for signed in {whole.signed, False} for more in range(-1, 4)
+            ]
+        else:
+            formats = [whole]
+        for number in formats:
+            codes = Range.of_bits(width, number.signed)
+            error = np.rint(column * 2.0**number.frac).clip(*codes) * 2.0**-number.frac - column
+            options.append(_Option(number, float(error.var())))
+        if min(option.error for option in options) <= column.var() * 1e-13:
+            break
+    return options

@@ -1,0 +1,191 @@
+"""From a float network to one in integers that meets a target on rows it was not fitted to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hwneuron.approx.strategy import EFFORTS, Strategy
+from hwneuron.errors import InputError, TargetError
+from hwneuron.fixed import Floats, Format
+from hwneuron.network import rows
+from hwneuron.network.examples import draw_examples, working_layers
+from hwneuron.network.judging import (
+    DEFAULT_AGREEMENT,
+    DEFAULT_SHARE_OF_SPAN,
+    SCORE_MISSES,
+    Finding,
+    Judge,
+    wanted_outputs,
+)
+from hwneuron.network.model import Layer, Network
+from hwneuron.network.ports import InputFormats, covering
+from hwneuron.network.quantised import IntegerLayer, Output, Quantised
+from hwneuron.network.rounding import Rounding
+from hwneuron.network.search import BUDGETS, Search
+from hwneuron.network.stages import Cored, Cores
+from hwneuron.network.student import Student
+from hwneuron.network.trained import trained_inputs, trained_layers
+from hwneuron.network.uniform import uniform_layers
+
+MAX_BITS = 24
+_POOL, _EXAMPLES, _SPAN_ROWS = 40_000, 12_000, 100_000
+_FLOAT_INPUT_BITS = 16
+
+
+@dataclass(frozen=True)
+class Wish:
+    output: Output
+    limit: float | None  # the agreement, or the error; None for the default
+    data: Floats | None = None
+    ranges: Floats | None = None  # each input's least and greatest value
+    input: Format | None = None
+    result: Format | None = None
+    bits: tuple[int, int] | None = None  # for the weights and the signals, by hand
+    method: str = "auto"  # for the activation cores
+    effort: str = "normal"
+
+
+class Outcome(NamedTuple):
+    quantised: Quantised
+    cores: Cores
+    student: Student  # the float network that was rounded
+    method: str
+    limit: float | None  # None where the widths were given, and no target
+    findings: list[Finding]
+    evidence: rows.Evidence
+
+
+def quantise(network: Network, wish: Wish, strategy: Strategy) -> Outcome:
+    # Several threads would gain little on matrices this small, and could change the last digit of a sum.
+    with threadpool_limits(1):
+        return _Job(network, wish, strategy).run()
+
+
+class _Job:
+    def __init__(self, network: Network, wish: Wish, strategy: Strategy) -> None:
+        self._network, self._wish, self._strategy = network, wish, strategy
+        self._rng = np.random.default_rng(abs(strategy.seed))
+        self._layers = working_layers(network, wish.output)
+        self._trained = any(layer.quantiser for layer in network.layers) and wish.bits is None
+        self._formats = [wish.input] * network.sizes[0] if wish.input else None
+        if self._trained and not self._formats:
+            self._formats = trained_inputs(network.layers[0])
+        agreement = DEFAULT_AGREEMENT if wish.limit is None else wish.limit
+        self._miss = 1 - agreement if wish.output == "class" else SCORE_MISSES
+        self._evidence = self._gather()
+        self._judges = [Judge(network, wish.output, judged) for judged in self._evidence.judging]
+        self._limit = agreement if wish.output == "class" or wish.limit is not None else self._default_error()
+        # The search uses cores that are quick to find. Only its winner gets the smallest.
+        self._cores = Cores(replace(strategy, effort=EFFORTS["low"]), "pwl" if wish.method == "auto" else wish.method)
+
+    def run(self) -> Outcome:
+        student, binding = Student.of(self._layers), self._wish.limit is not None
+        if self._trained:
+            formats = self._formats or self._covering(self._evidence.limits, _FLOAT_INPUT_BITS)
+            method, found = (
+                "trained",
+                self._whole(formats, trained_layers(self._layers, formats, self._wish.output, self._cores)),
+            )
+        elif self._wish.bits:
+            method, found = "uniform", self._uniform(self._wish.bits, saturate=True)
+        elif self._network.is_stochastic:
+            # One neuron may make up for another's error in the mean, but would not in a single draw.
+            method, binding, found = "uniform", True, self._narrowest_uniform()
+        else:
+            method, binding, (found, student, *_) = "search", True, self._search().run(student, self._tolerance)
+        for cores in (self._best_cores(found), self._cores):
+            findings = [judge(found, cores, self._limit) for judge in self._judges]
+            if not binding or all(finding.excess <= 1 for finding in findings):
+                return Outcome(
+                    found, cores, student, method, self._limit if binding else None, findings, self._evidence
+                )
+        raise TargetError(self._shortfall(max(findings, key=lambda finding: finding.excess)))
+
+    def _best_cores(self, found: Quantised) -> Cores:
+        """They share the work of two searches, however many they are."""
+        stages = (stage for layer in found.layers for stage in layer.stages if isinstance(stage, Cored))
+        count = len({(stage.source, stage.result) for stage in stages}) + 3 * (found.output == "probabilities")
+        effort, share = self._strategy.effort, max(count // 2, 1)
+        effort = replace(effort, layouts=-(-effort.layouts // share), work=effort.work // share)
+        return Cores(replace(self._strategy, effort=effort), self._wish.method)
+
+    def _gather(self) -> rows.Evidence:
+        wish = self._wish
+        if wish.data is not None:
+            return rows.from_data(wish.data, wish.ranges, _POOL, self._miss, self._rng)
+        if wish.ranges is not None:
+            return rows.from_ranges(wish.ranges, _POOL, self._miss, self._rng)
+        if self._formats:
+            return rows.from_formats(self._formats, _POOL, self._miss, self._rng)
+        raise InputError(
+            f"the widths depend on the inputs. Give sample rows of the model's {self._network.sizes[0]} features with "
+            "--data, or their ranges with --range LO:HI."
+        )
+
+    def _default_error(self) -> float:
+        sample = self._evidence.judging[0].values[:_SPAN_ROWS] if self._wish.data is None else self._wish.data
+        outputs = wanted_outputs(self._network, self._wish.output, self._network.mean_field(sample))
+        if not np.isfinite(outputs).all():
+            raise InputError(
+                "the float model's output is not finite on some of its inputs. Check the data or the ranges."
+            )
+        return DEFAULT_SHARE_OF_SPAN * float(np.ptp(outputs) or abs(outputs).max() or 1.0)
+
+    def _whole(self, formats: Sequence[Format], layers: Sequence[IntegerLayer]) -> Quantised:
+        bits = (
+            int(np.clip(np.ceil(2.5 - np.log2(self._limit or 1e-9)), 4, 20))
+            if self._wish.output == "probabilities"
+            else 0
+        )
+        return Quantised(formats, layers, self._wish.output, bits, self._wish.result)
+
+    def _excess(self, quantised: Quantised) -> float:
+        return max(judge(quantised, self._cores, self._limit).excess for judge in self._judges)
+
+    def _covering(self, limits: Floats, bits: int) -> list[Format]:
+        return [covering(low, high, bits) for low, high in limits.T]
+
+    def _uniform(self, bits: tuple[int, int], saturate: bool) -> Quantised:
+        data, limits = self._wish.data, self._evidence.limits
+        fitting = self._evidence.fitting[:_EXAMPLES]
+        if saturate and data is not None and self._wish.ranges is None:
+            limits, fitting = np.array([data.min(axis=0), data.max(axis=0)]), data[:_EXAMPLES]
+        formats = self._formats or self._covering(limits, bits[1])
+        plain = [Layer(layer.weights, layer.biases, list(layer.activations)) for layer in self._layers]
+        return self._whole(
+            formats, uniform_layers(plain, formats, fitting, self._wish.output, bits, saturate, self._cores)
+        )
+
+    def _narrowest_uniform(self) -> Quantised:
+        for bits in range(4, 17):
+            found = self._uniform((bits + 1, bits), saturate=False)
+            if self._excess(found) <= 1:
+                break
+        return found
+
+    def _search(self) -> Search:
+        wish, evidence = self._wish, self._evidence
+        examples, tolerance = draw_examples(
+            self._layers, wish.output, evidence.fitting, self._miss or 1e-5, _EXAMPLES, self._rng
+        )
+        self._tolerance = tolerance or self._limit / 6 or 1e-9
+        formats = self._formats or InputFormats(examples.rows, evidence.limits, clipping=wish.output == "class")
+        rounding = Rounding(examples, formats, wish.output, self._cores)
+        return Search(rounding, self._whole, self._excess, BUDGETS[wish.effort], abs(self._strategy.seed))
+
+    def _shortfall(self, finding: Finding) -> str:
+        wish = self._wish
+        if wish.output == "class":
+            asked, reached = f"an agreement of {self._limit:g}", f"{1 - finding.missed / finding.rows:.4g}"
+        else:
+            asked, reached = f"an error of {self._limit:.4g}", f"{finding.bound:.4g}"
+            reached += f", with a step flipped on {finding.flips:,}" * bool(finding.flips)
+        fixed = {"--in": wish.input, "--out": wish.result, "--weight-bits and --signal-bits": wish.bits}
+        remedy = " or ".join(f"widen {option}" for option, value in fixed.items() if value) or "give more rows"
+        return (
+            f"found no design that meets {asked} with confidence: on {finding.rows:,} {finding.kind} rows the best "
+            f"reached {reached}. Ask for less, or {remedy}."
+        )

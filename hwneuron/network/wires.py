@@ -1,0 +1,45 @@
+"""The codes between two layers, on the rows that a network is fitted to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwneuron.circuit import ops
+from hwneuron.fixed import Floats, Format, Integers, Range
+from hwneuron.network.stages import Stage
+from hwneuron.network.student import Array
+
+
+@dataclass
+class Wires:
+    codes: Floats  # whole numbers, in the type that multiplies quickly
+    scales: Floats
+    offsets: Floats
+    ranges: list[Range]  # for any input at all
+
+    @staticmethod
+    def empty(rows: int, count: int) -> "Wires":
+        return Wires(np.zeros((rows, count), order="F"), np.ones(count), np.zeros(count), [Range(0, 0)] * count)
+
+    @staticmethod
+    def of_inputs(rows: Array, formats: Sequence[Format]) -> "Wires":
+        wires = Wires.empty(len(rows), len(formats))
+        for index, (column, number) in enumerate(zip(np.ascontiguousarray(rows.T), formats, strict=True)):
+            wires.set(index, Stage(scale=number.step), number.quantize(column), number.codes)
+        return wires
+
+    def set(self, index: int, stage: Stage, codes: Integers, limits: Range) -> None:
+        self.codes[:, index], self.ranges[index] = codes, limits
+        self.scales[index], self.offsets[index] = stage.scale, stage.offset
+
+    def values(self, which: int | slice = slice(None)) -> Floats:
+        return self.codes[:, which] * self.scales[which] + self.offsets[which]
+
+    def widths(self) -> Integers:
+        return np.array([limits.width for limits in self.ranges])
+
+    def totals(self, weights: Integers, bias: int) -> tuple[Integers, Range]:
+        """A neuron's sum on each row, and its range for any input."""
+        limits = ops.WeightedSum(tuple(weights.tolist()), bias).bounds(*self.ranges)
+        return (self.codes @ weights + bias).astype(np.int64), limits
