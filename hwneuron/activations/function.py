@@ -40,6 +40,11 @@ class Activation:
         return self.name if self.kind == "expression" else f"{self.name}(x), a Python function"
 
     @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for the same built-in activation or expression."""
+        return self.name, *self.parameters.items()
+
+    @property
     def label(self) -> str:
         """Words from which to make a module's name."""
         return re.sub(r"\*\*|[-+/^]", lambda found: f" {_OPERATORS[found[0]]} ", self.name)[:60]

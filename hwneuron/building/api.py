@@ -13,8 +13,8 @@ from hwneuron.activations import ACTIVATIONS, Activation
 from hwneuron.approx import METHODS
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.strategy import EFFORTS
+from hwneuron.arguments import choice
 from hwneuron.building.functions import build_function, read_function
-from hwneuron.building.networks import build_network
 from hwneuron.building.request import Request
 from hwneuron.building.streams import build_composition, build_unit
 from hwneuron.building.timing import CLOCK, RESET, check_timing_request, with_timing
@@ -84,11 +84,11 @@ def build(
         agreement=_number("agreement", agreement, float),
         weight_bits=_number("weight_bits", weight_bits, operator.index),
         signal_bits=_number("signal_bits", signal_bits, operator.index),
-        method=_one_of("method", method, METHODS),
+        method=choice("method", method, METHODS),
         max_error=_number("max_error", max_error, float),
         clip=bool(clip),
         monotone=bool(monotone),
-        effort=_one_of("effort", effort, EFFORTS),
+        effort=choice("effort", effort, EFFORTS),
         seed=_number("seed", seed, operator.index) or 0,
         channels=_number("channels", channels, operator.index),
         target=target and part.target,
@@ -111,11 +111,11 @@ def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Call
     """Words for the module's name, and the way to build it."""
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_model_file(source)):
         path = Path(source)
-        return path.stem, lambda request: build_network(Network.from_onnx(path), path.name, request)
+        return path.stem, lambda request: _build_network(Network.from_onnx(path), path.name, request)
     if isinstance(source, Network | Layer) or hasattr(source, "fit"):
         network = Network([source]) if isinstance(source, Layer) else source
         network = network if isinstance(network, Network) else Network.from_sklearn(network)
-        return network.name, partial(build_network, network, f"<{network.name}>")
+        return network.name, partial(_build_network, network, f"<{network.name}>")
     if isinstance(source, Stream | Mapping):
         return "pbit_network" if isinstance(source, PBitNetwork) else COMPOSITION, partial(build_composition, source)
     if unit := unit_name(source):
@@ -126,6 +126,12 @@ def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Call
     return function.label, partial(build_function, function)
 
 
+def _build_network(network: Network, source: str, request: Request) -> Design:
+    from hwneuron.building.networks import build_network  # its search takes a moment to load
+
+    return build_network(network, source, request)
+
+
 def _is_model_file(source: str) -> bool:
     """No expression ends as a file's name does, in a point and a letter."""
     return bool(re.search(r"\.(?![eE][-+]?\d+$)[A-Za-z]\w*$", source.strip()))
@@ -133,12 +139,6 @@ def _is_model_file(source: str) -> bool:
 
 def _valid(name: str) -> str:
     return Namespace([INPUT, OUTPUT, CLOCK, RESET]).claim(name)
-
-
-def _one_of(option: str, value: object, known: Mapping[str, object]) -> str:
-    if str(value).lower() not in known:
-        raise unknown_name(option, str(value).lower(), known)
-    return str(value).lower()
 
 
 def _number(option: str, value: Any, convert: Callable[[Any], T]) -> T | None:

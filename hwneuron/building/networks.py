@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from hwneuron.approx.candidate import INPUT, OUTPUT
+from hwneuron.arguments import choice, whole
 from hwneuron.building.request import Request
 from hwneuron.building.samples import read_ranges, read_samples
 from hwneuron.building.timing import CLOCK, RESET
@@ -18,7 +19,6 @@ from hwneuron.network import Network
 from hwneuron.network.inspection import inspect
 from hwneuron.network.quantise import MAX_BITS, Outcome, Wish, quantise
 from hwneuron.network.quantised import Output
-from hwneuron.stochastic.arguments import choice, whole
 from hwneuron.stochastic.noise import Noise
 from hwneuron.stochastic.workshop import Workshop
 
@@ -40,7 +40,7 @@ def build_network(network: Network, source: str, request: Request) -> NetworkDes
     inputs = [
         Field(names.claim(title), number, title) for title, number in zip(titles, outcome.quantised.inputs, strict=True)
     ]
-    shop = Workshop(builder, Noise(builder, request.seed, request.top), {}, request.strategy)
+    shop = Workshop(builder, Noise(builder, request.seed, request.top), {}, outcome.cores)
     ports = [builder.input(field.name, field.format.codes) for field in inputs]
     results = outcome.quantised.wire(ports, outcome.cores, shop.fire).outputs
     outputs = {OUTPUT if len(results) == 1 else names.claim(f"{OUTPUT}{i}"): pair for i, pair in enumerate(results)}

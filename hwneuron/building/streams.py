@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from hwneuron.approx.candidate import OUTPUT
+from hwneuron.approx.cores import Cores
 from hwneuron.building.request import NETWORK_OPTIONS, Request
 from hwneuron.building.timing import CLOCK, RESET
 from hwneuron.circuit import Builder
@@ -41,7 +42,7 @@ def _build(outputs: Mapping[str, Stream], source: Source, request: Request) -> S
     inputs = {wish: Field(names.claim(wish), Format.parse(port.format)) for wish, port in system.ports.items()}
     ports = {wish: builder.input(field.name, field.format.codes) for wish, field in inputs.items()}
     noise = Noise(builder, request.seed, request.top)
-    shop = Workshop(builder, noise, ports, request.strategy, request.method, request.monotone)
+    shop = Workshop(builder, noise, ports, Cores(request.strategy, request.method, request.monotone))
     wired = {names.claim(wish): result for wish, result in zip(system.outputs, system.wire(shop), strict=True)}
 
     error = float(max(result.error for result in wired.values()))

@@ -1,5 +1,6 @@
 """Running a command: exit statuses, and errors as text or JSON."""
 
+import io
 import json
 import logging
 import os
@@ -16,6 +17,8 @@ from hwneuron.errors import HwneuronError
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     details: dict[str, object] = {}
     try:
         status = app(arguments or ["--help"], prog_name="hwneuron", standalone_mode=False)

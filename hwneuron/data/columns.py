@@ -1,7 +1,7 @@
 """Which columns of a table are a design's inputs, and which holds the labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from hwneuron.errors import InputError, unknown_name
@@ -24,13 +24,15 @@ def position_of(header: Sequence[str], name: str | None) -> int | None:
     return found[0] if found else None
 
 
-def pick_columns(header: Sequence[str] | None, count: int, names: Names, label: str | None, where: str) -> Columns:
-    """By name where the header has every input's, and else all but the label's, in order. `where` is for errors."""
+def pick_columns(
+    header: Sequence[str] | None, count: int, names: Names, label: str | None, where: str, spacers: Collection[int] = ()
+) -> Columns:
+    """By name if the header has every input's, else all but the label's and empty ones. `where` is for errors."""
     labelled = None if label is None else _label_position(header, count, label)
     positions = [position_of(header or [], name) for name in names]
     features, by_name = [position for position in positions if position is not None], None not in positions
     if not by_name:
-        features = [index for index in range(count) if index != labelled]
+        features = [index for index in range(count) if index != labelled and index not in spacers]
         if header and len(features) == len(names) + 1 and re.fullmatch(r"|unnamed: 0", header[0].strip().casefold()):
             features = features[1:]  # a DataFrame's index
         if len(features) != len(names):

@@ -48,12 +48,16 @@ def read_text(lines: Iterable[str], names: Names, exact: bool, label: str | None
             f"Correct it, or put a header that names {names[0] or 'the column'} above the rows."
         )
     # Empty last cells are gone by now, so the first row alone may be too short to show the table's width.
+    table = [cells for _, cells in opening[start:]]
     count = (
         len(header or ())
         if named
-        else max(len(first), min(len(names) + bool(label), max(len(c) for _, c in opening[start:])))
+        else max(len(first), min(len(names) + bool(label), max(map(len, [header or [], *table]))))
     )
-    columns = pick_columns(header if header and len(header) == count else None, count, names, label, f"line {line}")
+    header = header if header and len(header) == count else None
+    filled = {index for cells in (header or [], *table) for index, cell in enumerate(cells) if cell.strip()}
+    spacers = set(range(count)) - filled if count > len(names) + bool(label) else set()
+    columns = pick_columns(header, count, names, label, f"line {line}", spacers)
     # Under a header of one column, a comma cannot separate columns.
     rejoin = separator == "," and count == 1 and named
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NETWORK = "network.json"
+_CELLS_PER_LUT = 1.3  # of the estimate: a carry chain's ends take cells too
 # Up to this many operands in all, a circuit gets all of a simulator's samples; beyond, fewer in proportion.
 _OPERANDS, _FEWEST_VECTORS, _STORED_VECTORS, _EXHAUSTIVE_BITS = 96, 200, 1 << 12, 12
 
@@ -54,7 +55,7 @@ class NetworkDesign(Design):
 
     def summary(self) -> dict[str, Any]:
         hardware = self._hardware_summary()
-        luts = self.placed.luts if self.placed else hardware["estimated_luts"]
+        luts = (self.placed and self.placed.logic_cells) or hardware["estimated_luts"] * _CELLS_PER_LUT
         kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]
         return hardware | self._port_summary() | {
             "model": self.network.name,

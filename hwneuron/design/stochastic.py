@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hwneuron.arguments import finite, whole
 from hwneuron.design.design import Design
 from hwneuron.design.drive import busy_inputs, held_levels
 from hwneuron.design.manifest import Source
@@ -19,7 +20,6 @@ from hwneuron.eda.cosimulate import Simulator
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers, Overflow, Rounding
 from hwneuron.report import stochastic as words
-from hwneuron.stochastic.arguments import finite, whole
 from hwneuron.stochastic.catalogue import definition_of
 from hwneuron.stochastic.coupled import Coupled
 from hwneuron.stochastic.ising import position_of

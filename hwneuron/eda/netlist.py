@@ -73,7 +73,8 @@ class Netlist:
         names = list(TopologicalSorter(self._sources | dict.fromkeys(self._state, ())).static_order())
         self._plan: list[str | Feedback[str]] = []
         index = {name: position for position, name in enumerate(names)}
-        for group in groups([[index[source] for source in self._sources[name]] for name in names]):
+        sources = [[index[source] for source in self._sources[name]] for name in names]
+        for group in groups(sources) if self._state else ([position] for position in index.values()):
             members = [names[position] for position in group if names[position] in self._cells]
             if any(name in self._sources[other] for name in members[:1] for other in members):
                 self._plan.append(self._feedback(members))

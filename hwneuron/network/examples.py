@@ -1,11 +1,10 @@
 """What a student is fitted to: for each row, the one number on which the result most depends."""
 
 import numpy as np
-from scipy.special import softmax
 
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
-from hwneuron.network.model import Layer, Network
+from hwneuron.network.model import Layer, Network, softmax_of
 from hwneuron.network.quantised import Output
 from hwneuron.network.student import Examples, Student
 
@@ -60,7 +59,7 @@ def draw_examples(
     else:
         views = np.eye(size)[rng.integers(size, size=len(rows))]
         if output == "probabilities":
-            shares = softmax(scores, axis=1)
+            shares = softmax_of(scores)
             views = (views * shares).sum(axis=1, keepdims=True) * (views - shares)
         picked = _drawn(_leverage(Student.of(layers), rows, views), count, rng)
         views = views[picked]

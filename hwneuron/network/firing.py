@@ -1,5 +1,6 @@
 """What follows a neuron's weighted sum: an activation, or a stochastic unit that fires with its probability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -31,6 +32,14 @@ class Firing:
 Response = Activation | Firing
 # A name or an expression, the same with its parameters, or the thing itself.
 ResponseLike = str | tuple[str, dict[str, float]] | Response
+
+
+def grouped(kinds: Sequence[Response]) -> list[tuple[Response, list[int]]]:
+    """Each distinct one, and the neurons that have it."""
+    found: dict[object, tuple[Response, list[int]]] = {}
+    for index, kind in enumerate(kinds):
+        found.setdefault((kind.name, *kind.parameters.items()), (kind, []))[1].append(index)
+    return list(found.values())
 
 
 def response(given: ResponseLike) -> Response:

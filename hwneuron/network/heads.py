@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 from hwneuron.activations import activation
+from hwneuron.approx.cores import Cores
 from hwneuron.circuit import Value, select
 from hwneuron.fixed import Format, Range
-from hwneuron.network.stages import Cores, saturate
+from hwneuron.network.stages import saturate, through_core
 
 
 def largest(scores: Sequence[Value]) -> tuple[Value, Value]:
@@ -35,24 +36,17 @@ def softmax(scores: Sequence[tuple[Value, int]], bits: int, cores: Cores) -> lis
     fine = bits + (len(scores) - 1).bit_length() - 1
     reach = math.ceil(math.log2((fine + 2) * math.log(2)))
     if len(logits) == 2:
-        source = Format(True, 1 + reach + bits, bits)
-        lead = saturate((logits[1] - logits[0]).named("lead"), source.codes, "lead")
-        second = cores.wire(activation("sigmoid"), lead, source, result, "softmax").clamp(Range(0, 1 << bits))
+        formats, lead = (Format(True, 1 + reach + bits, bits), result), (logits[1] - logits[0]).named("lead")
+        second = through_core(cores, activation("sigmoid"), lead, formats, "softmax").clamp(Range(0, 1 << bits))
         return [((1 << bits) - second, bits), (second, bits)]
 
-    source, decay = Format(False, reach + bits, bits), activation("exp(-x)")
-    best = largest(logits)[0]
-    gaps = [
-        saturate((best - logit).narrow(Range(0, best.range.hi - logit.range.lo)), source.codes, "gap")
-        for logit in logits
-    ]
-    terms = [cores.wire(decay, gap, source, Format(False, fine + 1, fine), "term") for gap in gaps]
+    source, decay, best = Format(False, reach + bits, bits), activation("exp(-x)"), largest(logits)[0]
+    gaps = [(best - logit).narrow(Range(0, best.range.hi - logit.range.lo)) for logit in logits]
+    gaps = [saturate(gap, source.codes, "gap") for gap in gaps]
+    terms = [through_core(cores, decay, gap, (source, Format(False, fine + 1, fine)), "term") for gap in gaps]
     half = (1 << (fine - bits)) // 2
     others = best.builder.weighted_sum(terms, [1] * len(terms), half - (1 << fine)) >> (fine - bits)
     sums = Format(False, (len(terms) - 1).bit_length() + bits, bits)
     logarithm = Format(False, math.ceil(math.log(2 * len(terms))).bit_length() + bits, bits)
-    log_sum = cores.wire(activation("log1p(x)"), saturate(others, sums.codes, "others"), sums, logarithm, "log_sum")
-    return [
-        (cores.wire(decay, saturate(gap + log_sum, source.codes, "gap"), source, result, "softmax"), bits)
-        for gap in gaps
-    ]
+    log_sum = through_core(cores, activation("log1p(x)"), others, (sums, logarithm), "log_sum")
+    return [(through_core(cores, decay, gap + log_sum, (source, result), "softmax"), bits) for gap in gaps]

@@ -92,7 +92,7 @@ def _layers(outcome: Outcome, rows: Floats, circuit: Circuit) -> list[dict[str, 
             {
                 "neurons": len(neurons),
                 "weights": int(np.count_nonzero(weights)),
-                "digits": int(np.bitwise_count(weights ^ 3 * weights).sum()),
+                "digits": int(layer.digits()[:, neurons].sum()),
                 "weight_bits": int(weights.max(initial=0)).bit_length() + 1,
                 "sum_bits": [value.range.width for value in wiring.totals[number].values()],
                 "signal_bits": [value.range.width for value in wiring.codes[number].values()],

@@ -6,15 +6,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
+from hwneuron.approx.cores import Cores
 from hwneuron.circuit import Value
 from hwneuron.circuit.strips import TableRunner
 from hwneuron.fixed import Floats, Integers
-from hwneuron.network.model import Network
+from hwneuron.network.model import Network, softmax_of
 from hwneuron.network.quantised import Output, Quantised, Wiring
 from hwneuron.network.rows import Rows
-from hwneuron.network.stages import Cores
 from hwneuron.network.student import is_step
 
 DEFAULT_AGREEMENT, DEFAULT_SHARE_OF_SPAN = 0.99, 0.01
@@ -45,11 +44,7 @@ class Finding(NamedTuple):
 
 def wanted_outputs(network: Network, output: Output, scores: Floats) -> Floats | Integers:
     return (
-        network.class_of(scores)
-        if output == "class"
-        else softmax(scores, axis=-1)
-        if output == "probabilities"
-        else scores
+        network.class_of(scores) if output == "class" else softmax_of(scores) if output == "probabilities" else scores
     )
 
 

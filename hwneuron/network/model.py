@@ -11,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
-from hwneuron.network.firing import Firing, Response, ResponseLike, response
-from hwneuron.stochastic.arguments import finite
+from hwneuron.network.firing import Firing, Response, ResponseLike, grouped, response
 
 MAX_WEIGHTS = 1 << 20
 _ROWS_AT_ONCE, _DRAWS = 1 << 13, 1 << 12
@@ -30,6 +30,12 @@ _ROUNDINGS: dict[RoundingMode, Callable[[Floats], Floats]] = {
     "from_zero": lambda x: np.copysign(np.ceil(abs(x)), x),
     "bipolar": lambda x: np.where(x >= 0, 1.0, -1.0),
 }
+
+
+def softmax_of(scores: Floats) -> Floats:
+    from scipy.special import softmax
+
+    return softmax(scores, axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +101,7 @@ class Layer:
 
     @cached_property
     def groups(self) -> list[tuple[Response, list[int]]]:
-        """Each distinct activation, and the neurons that have it."""
-        found: dict[object, tuple[Response, list[int]]] = {}
-        for index, kind in enumerate(self.activations):
-            found.setdefault((kind.name, *kind.parameters.items()), (kind, []))[1].append(index)
-        return list(found.values())
+        return grouped(self.activations)
 
     def respond(self, u: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The outputs for these weighted sums. A stochastic neuron gives its mean, or with `rng` a draw."""
@@ -199,9 +201,7 @@ class Network:
         return self._by_rows(x, lambda rows: self.signals(rows, rng)[-1])
 
     def probabilities(self, x: ArrayLike) -> Floats:
-        from scipy.special import softmax
-
-        return softmax(self(x), axis=-1)
+        return softmax_of(self(x))
 
     def predict(self, x: ArrayLike) -> Integers:
         """The index of each row's class. A tie goes to the lowest."""

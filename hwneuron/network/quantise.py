@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from hwneuron.approx.cores import Cores
 from hwneuron.approx.strategy import EFFORTS, Strategy
 from hwneuron.errors import InputError, TargetError
 from hwneuron.fixed import Floats, Format
@@ -25,7 +26,7 @@ from hwneuron.network.ports import InputFormats, covering
 from hwneuron.network.quantised import IntegerLayer, Output, Quantised
 from hwneuron.network.rounding import Rounding
 from hwneuron.network.search import BUDGETS, Search
-from hwneuron.network.stages import Cored, Cores
+from hwneuron.network.stages import Cored
 from hwneuron.network.student import Student
 from hwneuron.network.trained import trained_inputs, trained_layers
 from hwneuron.network.uniform import uniform_layers

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from hwneuron.approx.cores import Cores
 from hwneuron.circuit import Builder, Circuit, Value
 from hwneuron.fixed import Format, Integers
 from hwneuron.network.heads import largest, rounded, softmax
-from hwneuron.network.stages import Cored, Cores, Stage, saturate
+from hwneuron.network.stages import Cored, Stage, saturate
 
 Output = Literal["class", "scores", "probabilities"]
 # From a probability's code and its number of bits to a pulse.
@@ -22,6 +23,10 @@ class IntegerLayer(NamedTuple):
     weights: Integers  # a row for each input code
     biases: Sequence[int]
     stages: Sequence[Stage]
+
+    def digits(self) -> Integers:
+        """The signed digits of each weight."""
+        return np.bitwise_count(abs(self.weights) ^ 3 * abs(self.weights)).astype(np.int64)
 
 
 class Wiring(NamedTuple):

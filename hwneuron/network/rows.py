@@ -30,7 +30,6 @@ class Evidence:
     judging: Sequence[Rows]  # a design must pass on each; the first is the one reported
     limits: Floats  # each input's least and greatest value
     real: Floats | None = None  # the real rows that were held out
-    held_out: Integers | None = None  # their places in the data
 
 
 def from_ranges(limits: Floats, count: int, miss: float, rng: np.random.Generator) -> Evidence:
@@ -62,7 +61,7 @@ def from_data(data: Floats, stated: Floats | None, count: int, miss: float, rng:
     sources = (real,) if judging else (real, fitting)
     judging += [probes.around(anchors, _capped(_judged(miss), data)) for anchors in sources if len(anchors)]
     pool = np.concatenate([fitting, probes.around(fitting, count).values])
-    return Evidence(rng.permutation(pool), judging, probes.limits, real, held_out)
+    return Evidence(rng.permutation(pool), judging, probes.limits, real)
 
 
 def _judged(miss: float) -> int:

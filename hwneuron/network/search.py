@@ -128,6 +128,5 @@ def _rough_luts(quantised: Quantised, rounding: Rounding) -> float:
     widths += [{j: code.range.width for j, code in codes.items()} for codes in wiring.codes]
     total = 0.0
     for layer, sizes, neurons in zip(quantised.layers, widths, wiring.codes, strict=False):
-        weights = abs(layer.weights[list(sizes)][:, list(neurons)])
-        total += np.bitwise_count(weights ^ 3 * weights).sum(axis=1) @ (np.array(list(sizes.values())) + 1)
+        total += layer.digits()[list(sizes)][:, list(neurons)].sum(axis=1) @ (np.array(list(sizes.values())) + 1)
     return total

@@ -22,6 +22,9 @@ _SAMPLE = 3000
 _TABLE_LUTS = (0, 0.5, 0.7, 1, 1, 1.8, 3.3)
 
 
+Maker = Callable[[int, Integers, Range], Stage]
+
+
 class Choice(NamedTuple):
     """The stage's index is floor((u - origin) / step)."""
 
@@ -29,7 +32,7 @@ class Choice(NamedTuple):
     origin: float
     cost: float  # its error, plus the price of its LUTs and of those that its bits cause in the next layer
     # From the shift that gives the index, the sums on the rows, and the range of any sum.
-    make: Callable[[int, Integers, Range], Stage]
+    make: Maker
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ def _tables(need: Need) -> Iterator[tuple[int, Choice]]:
             )
 
 
-def _table_maker(need: Need, origin: float, step: float, address: int, bits: int) -> Callable[..., Stage]:
+def _table_maker(need: Need, origin: float, step: float, address: int, bits: int) -> Maker:
     def make(shift: int, totals: Integers, limits: Range) -> Stage:
         """Each entry is the mean of what its rows want, drawn towards the function where rows are few."""
         size, weights = 1 << address, need.weights / (need.weights.mean() + 1e-300) + 1e-3

@@ -1,35 +1,22 @@
 """The ways in which a neuron's integer sum becomes its output code."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from hwneuron.activations import Activation
-from hwneuron.approx import approximate
-from hwneuron.approx.candidate import INPUT, OUTPUT
-from hwneuron.approx.formats import pose
-from hwneuron.approx.strategy import Strategy
-from hwneuron.circuit import Builder, Circuit, Value, evaluate, select
-from hwneuron.circuit.passes import inline
+from hwneuron.approx.cores import Cores, wire_core
+from hwneuron.circuit import Builder, Value, evaluate, select
 from hwneuron.fixed import Format, Integers, Range
 from hwneuron.fixed.integers import span_of
 
 
-@dataclass
-class Cores:
-    """Activation cores from the search, each found once."""
-
-    strategy: Strategy
-    method: str = "auto"
-    _found: dict[object, Circuit] = field(default_factory=dict)
-
-    def wire(self, function: Activation, x: Value, source: Format, result: Format, name: str = "") -> Value:
-        key = (function.name, *function.parameters.items(), source, result)
-        if key not in self._found:
-            problem = pose(function.shape, source, result, clip=True)
-            method = self.method if function.shape.curve else "auto"
-            self._found[key] = approximate(problem, method, strategy=self.strategy).candidate.circuit
-        return inline(self._found[key], x.builder, {INPUT: x.clamp(source.codes)}, prefix=f"{name}_")[OUTPUT]
+def through_core(
+    cores: Cores, function: Activation, x: Value, formats: tuple[Format, Format], name: str, probability: bool = False
+) -> Value:
+    """x is first saturated to the core's input."""
+    found = cores.find(function.key, function.shape, formats, probability=probability)
+    return wire_core(found, saturate(x, formats[0].codes, name), f"{name}_")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,8 +80,8 @@ class Cored(Stage):
     fires: bool = False
 
     def wire(self, total: Value, cores: Cores, name: str) -> Value:
-        index = saturate((total >> self.shift).named(f"{name}_index"), self.source.codes, name)
-        return cores.wire(self.function, index, self.source, self.result, name)
+        index = (total >> self.shift).named(f"{name}_index")
+        return through_core(cores, self.function, index, (self.source, self.result), name, self.fires)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwneuron.network.firing import Firing, Response
+from hwneuron.network.firing import Firing, Response, grouped
 from hwneuron.network.model import Layer
 
 Array = NDArray[Any]
@@ -55,7 +55,7 @@ class Student:
 
     @cached_property
     def _groups(self) -> list[list[tuple[Response, list[int]]]]:
-        return [Layer(np.zeros((1, len(kinds))), 0, list(kinds)).groups for kinds in self.activations]
+        return list(map(grouped, self.activations))
 
     def with_values(self, weights: Sequence[Array], biases: Sequence[Array]) -> "Student":
         changed = replace(self, weights=weights, biases=biases, retrained=True)

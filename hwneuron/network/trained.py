@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from hwneuron.approx.cores import Cores
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Range, integer_array
 from hwneuron.fixed.sampling import spread
@@ -12,7 +13,7 @@ from hwneuron.network.model import Layer, Quantiser
 from hwneuron.network.ports import covering
 from hwneuron.network.quantised import IntegerLayer, Output
 from hwneuron.network.signals import unsaturated
-from hwneuron.network.stages import Cores, Scaled, Sliced, Stage, Staircase
+from hwneuron.network.stages import Scaled, Sliced, Stage, Staircase
 from hwneuron.network.student import is_step
 from hwneuron.network.wires import Wires
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hwneuron.approx.cores import Cores
 from hwneuron.fixed import Floats, Format
 from hwneuron.network.firing import Firing
 from hwneuron.network.model import Layer, Network
 from hwneuron.network.ports import covering
 from hwneuron.network.quantised import IntegerLayer, Output
 from hwneuron.network.signals import unsaturated
-from hwneuron.network.stages import Cores, Sliced, Stage
+from hwneuron.network.stages import Sliced, Stage
 from hwneuron.network.steps import step_stage
 from hwneuron.network.student import is_step
 from hwneuron.network.wires import Wires

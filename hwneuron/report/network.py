@@ -89,11 +89,11 @@ def _finding(summary: Summary, finding: Summary) -> str:
 
 def _fit(summary: Summary) -> str:
     if summary["device"] in summary["fits"]:
-        return f"it fits the {summary['device']}"
+        return f"it should fit the {summary['device']}"
     if summary["target"] == "xilinx":
         return "choose a part to suit"
     if summary["fits"]:
-        return f"too large for the {summary['device']}, but it fits the {', '.join(summary['fits'])}"
+        return f"too large for the {summary['device']}, but it should fit the {', '.join(summary['fits'])}"
     return "fully parallel, it fits no device that hwneuron knows"
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from hwneuron.arguments import whole
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Format
 from hwneuron.stochastic import compose
-from hwneuron.stochastic.arguments import whole
 from hwneuron.stochastic.stream import BIT, Stream
 from hwneuron.stochastic.system import System
 from hwneuron.stochastic.units import Port, Words

@@ -13,10 +13,10 @@ from hwneuron.activations import Activation
 from hwneuron.activations import activation as find_activation
 from hwneuron.activations.parameters import parameter_value
 from hwneuron.approx.formats import default_input
+from hwneuron.arguments import Number, choice, finite, whole
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format, Range
 from hwneuron.stochastic import thermal
-from hwneuron.stochastic.arguments import Number, choice, finite, whole
 from hwneuron.stochastic.arithmetic import Delay, Integrator, Mixture, Product
 from hwneuron.stochastic.generator import LFSR, Polynomial, fresh_leap
 from hwneuron.stochastic.noise import MAX_BITS, SOURCES

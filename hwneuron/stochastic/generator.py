@@ -7,10 +7,10 @@ from itertools import count
 
 import numpy as np
 
+from hwneuron.arguments import choice, whole
 from hwneuron.circuit import Builder, Value, evaluate, gf2, select
 from hwneuron.errors import InputError
 from hwneuron.fixed import Integers, Range
-from hwneuron.stochastic.arguments import choice, whole
 from hwneuron.stochastic.polynomials import (
     MAX_WIDTH,
     Taps,

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hwneuron.arguments import Number, finite, whole
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Floats, Format, Integers
 from hwneuron.stochastic import thermal
-from hwneuron.stochastic.arguments import Number, check_temperature, finite, whole
 from hwneuron.stochastic.compose import BIPOLAR
 from hwneuron.stochastic.coupled import Coupled, Member
 from hwneuron.stochastic.operands import read_temperature
 from hwneuron.stochastic.stream import Stream
+from hwneuron.stochastic.thermal import check_temperature
 from hwneuron.stochastic.units import Port
 
 MAX_PBITS, MAX_COUPLINGS = 1024, 1 << 15

@@ -108,7 +108,7 @@ def _reordering(seed: int, width: int) -> gf2.Matrix:
 
 
 def _instance_order(first: gf2.Matrix, instance: int) -> gf2.Matrix:
-    """A reordering that also writes the instance's number into the first dimension's top bit, so that all part early."""
+    """A reordering that also puts the instance's number into the first dimension's top bit, so all part early."""
     order = _reordering(instance, len(first))
     # The index's lowest bit moves a point's top bit and no other.
     wrong = gf2.rows(gf2.product(first, order))[-1] ^ gf2.rows(first)[-1] ^ 2 * instance

@@ -4,11 +4,12 @@ import re
 from typing import Any
 
 from hwneuron.activations.parameters import parameter_value
+from hwneuron.arguments import Number
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format
-from hwneuron.stochastic.arguments import Number, check_temperature
 from hwneuron.stochastic.arithmetic import Delay
 from hwneuron.stochastic.stream import Span, Stream
+from hwneuron.stochastic.thermal import check_temperature
 from hwneuron.stochastic.units import Port
 
 Notation = str | Format | None

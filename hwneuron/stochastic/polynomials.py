@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import combinations, count
 
+from hwneuron.arguments import whole
 from hwneuron.circuit import gf2
 from hwneuron.errors import InputError
-from hwneuron.stochastic.arguments import whole
 
 Taps = tuple[int, ...]
 MAX_WIDTH = 64

@@ -9,10 +9,10 @@ import numpy as np
 
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format
-from hwneuron.stochastic.arguments import check_temperature
 from hwneuron.stochastic.arithmetic import Delay, Integrator, Mixture, Product
 from hwneuron.stochastic.coupled import Coupled, Member
 from hwneuron.stochastic.stream import Span, Stream, in_order
+from hwneuron.stochastic.thermal import check_temperature
 from hwneuron.stochastic.units import Estimator, Fixed, Function, Port, Pulse, Tempered, Words
 from hwneuron.stochastic.workshop import Wired, Workshop
 

@@ -9,15 +9,23 @@ from fractions import Fraction
 from functools import cache
 
 import numpy as np
-from scipy.special import expit
+from numpy.typing import ArrayLike
 
+from hwneuron.activations.maths import float_maths
 from hwneuron.circuit import Value, select
+from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
 from hwneuron.stochastic.workshop import Wired, Workshop
 
 MAX_BITS = 16
 # The second draw only rounds off the corners that the first leaves, so it needs few bits.
 _SMOOTHING_BITS = 3
+
+
+def check_temperature(rho: ArrayLike) -> None:
+    least = np.min(rho, initial=0)
+    if least < 0:
+        raise InputError(f"a temperature cannot be negative, and rho is {least:g}. At 0 the unit is a plain threshold.")
 
 
 def tempered(
@@ -54,7 +62,7 @@ def tempered(
 @cache
 def _coarse_steps(step: float, bits: int, fine: int) -> tuple[Integers, float]:
     """The size of the coarse step for each draw, and the exact distance of the whole noise from the logistic."""
-    half = 1 << (bits - 1)
+    half, expit = 1 << (bits - 1), float_maths().logistic
     p = expit(step * np.arange(1, math.ceil((bits + 2) / step)))
     # Smoothing spreads the curve by step**2 / 8 times its second derivative. That is taken off beforehand.
     edges = np.rint((2 * (p - step**2 / 8 * p * (1 - p) * (1 - 2 * p)) - 1) * half)

@@ -6,10 +6,9 @@ from fractions import Fraction
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from hwneuron.activations import activation
-from hwneuron.activations.maths import exact
+from hwneuron.activations.maths import exact, float_maths
 from hwneuron.circuit import select
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Range
@@ -100,8 +99,8 @@ class Function(Unit, frozen=True):
         return activation(self.name, **self.parameters)(operands[0])
 
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
-        key, shape = (self.name, *self.parameters.items()), activation(self.name, **self.parameters).shape
-        core = shop.core(operands[0], key, shape, Format.parse(self.output), self.max_error)
+        function = activation(self.name, **self.parameters)
+        core = shop.core(operands[0], function.key, function.shape, Format.parse(self.output), self.max_error)
         return replace(core, error=math.inf) if operands[0].error or operands[0].noisy else core
 
 
@@ -115,7 +114,7 @@ class Tempered(Unit, frozen=True):
     def expect(self, operands: list[Floats], settled: bool) -> Floats:
         u, rho = operands[0] - self.theta, operands[1]
         with np.errstate(all="ignore"):
-            return np.where(rho > 0, expit(u / rho), u >= 0)
+            return np.where(rho > 0, float_maths().logistic(u / rho), u >= 0)
 
     def wire(self, shop: Workshop, operands: list[Wired]) -> Wired:
         u, rho = operands

@@ -1,16 +1,13 @@
 """What the units of one module share while they are built: its ports, its noise, and the search for cores."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from hwneuron.activations import Shape
 from hwneuron.activations.shape import line
-from hwneuron.approx import Approximation, approximate
-from hwneuron.approx.candidate import INPUT, OUTPUT
-from hwneuron.approx.formats import pose
-from hwneuron.approx.strategy import Strategy
+from hwneuron.approx.cores import Cores, wire_core
 from hwneuron.circuit import Builder, Value
-from hwneuron.circuit.passes import inline
 from hwneuron.fixed import Format, Range
 from hwneuron.stochastic.noise import Noise
 
@@ -34,25 +31,14 @@ class Workshop:
     builder: Builder
     noise: Noise
     ports: dict[str, Value]
-    strategy: Strategy
-    method: str = "auto"
-    monotone: bool = False
+    cores: Cores
     notes: dict[str, None] = field(default_factory=dict)  # for the report, each once and in order
-    _cores: dict[object, Approximation] = field(default_factory=dict)
 
-    def core(self, x: Wired, key: object, shape: Shape, output: Format, max_error: float | None = None) -> Wired:
-        """An activation core, saturated to its output. Equal keys mean equal shapes, and share one search."""
-        key = (key, x.format, output, max_error)
-        if key not in self._cores:
-            method = self.method if shape.curve else "auto"
-            problem = pose(shape, x.format, output, clip=True)
-            # A saturated unit must not fire, or miss, once in every few thousand slots.
-            ends = tuple(map(int, output.quantize([-1 * output.signed, 1])))
-            self._cores[key] = approximate(problem, method, max_error, self.monotone, self.strategy, ends)
-        found = self._cores[key]
+    def core(self, x: Wired, key: Hashable, shape: Shape, output: Format, max_error: float | None = None) -> Wired:
+        """One that gives a probability. Equal keys mean equal shapes."""
+        found = self.cores.find(key, shape, (x.format, output), max_error, probability=True)
         self.notes[f"a core by {found.candidate.method} ({found.candidate.details})"] = None
-        value = inline(found.candidate.circuit, self.builder, {INPUT: x.value})[OUTPUT]
-        return Wired([value], output, found.accuracy.bound * output.step)
+        return Wired([wire_core(found, x.value)], output, found.accuracy.bound * output.step)
 
     def share(self, x: Wired, ends: Range, output: Format) -> Wired:
         """How far x is from one end to the other: exactly 0 and 1 at the ends, and held there beyond them."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from myhdl import Signal, Simulation, StopSimulation, block, delay, intbv
 from scipy.special import expit, softmax
 
 import hwneuron as hw
@@ -261,3 +262,25 @@ def test_emulation_takes_no_memory_beyond_its_result():
 def test_mistakes_are_named(options, message):
     with pytest.raises(hw.InputError, match=message):
         quick(hw.Layer(np.eye(3)), **options)
+
+
+def test_two_networks_in_a_myhdl_design(tmp_path):
+    design = quick(hw.Neuron([1, -2], 0.5, "relu"), input="s4f2", output="u5f2")
+
+    @block
+    def top(a, b, y, z):
+        return design.block(x0=a, x1=b, y=y), design.block(x0=b, x1=a, y=z)
+
+    a, b, y, z = (Signal(intbv(0, min=lo, max=hi)) for lo, hi in ((-8, 8), (-8, 8), (0, 32), (0, 32)))
+    seen = []
+
+    def drive():
+        a.next, b.next = 5, -3
+        yield delay(1)
+        seen.extend([int(y), int(z)])
+        raise StopSimulation
+
+    Simulation(top(a, b, y, z), drive()).run(quiet=1)
+    assert seen == [5 + 6 + 2, 0]
+    top(a, b, y, z).convert("Verilog", path=str(tmp_path), testbench=False)
+    assert "module top" in (tmp_path / "top.v").read_text()

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 from hwneuron.network.onnx.curves import TEMPLATES, literal, recognised
 from hwneuron.network.onnx.files import Array
 from hwneuron.network.onnx.node import Node
 from hwneuron.network.onnx.signal import MIXES_SAMPLES, Layout, Signal, check_weights, side_by_side
-from hwneuron.stochastic.arguments import finite
 
 Operand = Signal | Floats
 # An expression this short is also within the parser's limit on depth.

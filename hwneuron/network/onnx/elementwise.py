@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import onnx
 
+from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.network.onnx.combine import combine, per_element
 from hwneuron.network.onnx.curves import TANH_GELU, TEMPLATES, literal
 from hwneuron.network.onnx.node import Handler, Node, along_axis
 from hwneuron.network.onnx.signal import Signal
-from hwneuron.stochastic.arguments import finite
 
 
 def legacy_aligned(node: Node) -> list[Any]:

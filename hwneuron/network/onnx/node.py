@@ -11,11 +11,11 @@ import onnx
 from onnx import helper, numpy_helper, shape_inference
 from onnx.reference import ReferenceEvaluator
 
+from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 from hwneuron.network.onnx.files import Array, Budget
 from hwneuron.network.onnx.signal import Signal
-from hwneuron.stochastic.arguments import finite
 
 _LONGEST_ARGUMENT = 1 << 16  # shape inference needs the values of shapes, axes and limits, but not of weights
 

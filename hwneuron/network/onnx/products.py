@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.network.onnx.combine import combine
 from hwneuron.network.onnx.node import Handler, Node
 from hwneuron.network.onnx.signal import Layout, Signal
-from hwneuron.stochastic.arguments import finite
 
 
 def _transposed(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Reading a unit's arguments, which may be text from the command line."""
+"""Reading arguments, which may be text from the command line."""
 
 import operator
 from collections.abc import Collection
@@ -46,9 +46,3 @@ def finite(name: str, values: ArrayLike) -> Floats:
     if not np.isfinite(array).all():
         raise InputError(f"{name} must be finite, and {array[~np.isfinite(array)].flat[0]} is not.")
     return array
-
-
-def check_temperature(rho: ArrayLike) -> None:
-    least = np.min(rho, initial=0)
-    if least < 0:
-        raise InputError(f"a temperature cannot be negative, and rho is {least:g}. At 0 the unit is a plain threshold.")
