@@ -1,15 +1,19 @@
 """Building a network."""
 
+import logging
 import math
 from dataclasses import replace
 from typing import get_args
 
-from hwneuron.approx.candidate import INPUT, OUTPUT
+import numpy as np
+
+from hwneuron.approx.candidate import OUTPUT
 from hwneuron.arguments import choice, whole
 from hwneuron.building.request import Request
 from hwneuron.building.samples import read_ranges, read_samples
 from hwneuron.building.timing import CLOCK, RESET
 from hwneuron.circuit import Builder
+from hwneuron.data.columns import default_names
 from hwneuron.design import NetworkDesign
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format, Range
@@ -22,6 +26,7 @@ from hwneuron.network.quantised import Output
 from hwneuron.stochastic.noise import Noise
 from hwneuron.stochastic.workshop import Workshop
 
+_LOG = logging.getLogger(__name__)
 _MAX_INPUT_BITS = 32
 
 
@@ -32,11 +37,19 @@ def build_network(network: Network, source: str, request: Request) -> NetworkDes
         raise InputError("a network has no parameters to set, and its cores are by auto, table, pwl or quadratic.")
     samples = read_samples(request.data, request.label, network)
     wish = _wish(network, request)
-    wish = replace(wish, data=samples.values, ranges=read_ranges(request.range, network.sizes[0]))
+    data, ranges = samples.values, read_ranges(request.range, network.sizes[0])
+    if (
+        data is not None
+        and ranges is not None
+        and (outside := np.count_nonzero((data < ranges[0]) | (data > ranges[1])))
+    ):
+        _LOG.warning("%d values of the data lie outside their ranges, and are taken at the nearest end.", outside)
+        data = data.clip(*ranges)
+    wish = replace(wish, data=data, ranges=ranges)
     outcome = quantise(network, wish, request.strategy)
 
     names, builder = Namespace([request.top, CLOCK, RESET, OUTPUT]), Builder()
-    titles = network.inputs or samples.names or [f"{INPUT}{i}" for i in range(network.sizes[0])]
+    titles = network.inputs or samples.names or default_names(network.sizes[0])
     inputs = [
         Field(names.claim(title), number, title) for title, number in zip(titles, outcome.quantised.inputs, strict=True)
     ]
@@ -44,7 +57,7 @@ def build_network(network: Network, source: str, request: Request) -> NetworkDes
     ports = [builder.input(field.name, field.format.codes) for field in inputs]
     results = outcome.quantised.wire(ports, outcome.cores, shop.fire).outputs
     outputs = {OUTPUT if len(results) == 1 else names.claim(f"{OUTPUT}{i}"): pair for i, pair in enumerate(results)}
-    indexes = Range(0, max(network.sizes[-1], 2) - 1)
+    indexes = Range(0, network.class_count - 1)
     fields = (
         Field(name, request.output or Format.holding(indexes if wish.output == "class" else value.range, frac))
         for name, (value, frac) in outputs.items()
@@ -75,7 +88,7 @@ def _wish(network: Network, request: Request) -> Wish:
         raise InputError(f"the maximum error must be zero or a positive number, not {request.max_error}.")
     if request.input and (request.input.width > _MAX_INPUT_BITS or abs(request.input.frac) > 2 * _MAX_INPUT_BITS):
         raise InputError(f"a network's inputs have at most {_MAX_INPUT_BITS} bits, and {request.input} is beyond that.")
-    last = max(network.sizes[-1], 2) - 1
+    last = network.class_count - 1
     if output == "class" and request.output and (request.output.frac or request.output.codes.hi < last):
         raise InputError(
             f"{request.output} cannot hold a class from 0 to {last}. Leave out --out, or ask for --output scores."

@@ -1,5 +1,6 @@
 """A network's sample rows, labels and input ranges, from whatever form they were given in."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -40,6 +41,8 @@ def read_samples(data: Any, label: Any, network: Network) -> Samples:
     else:
         found = _from_array(data, names, column)
     if label is not None and column is None:
+        if math.prod(np.shape(label)[1:]) > 1:
+            raise InputError("the labels must be one column. They serve only the report, and can be left out.")
         found = found._replace(labels=np.ravel(label).tolist())
     values = np.asarray(found.values, np.float64)
     if found.labels is not None and len(found.labels) != len(values):

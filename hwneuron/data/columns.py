@@ -17,6 +17,10 @@ class Columns(NamedTuple):
     names: list[str] | None  # the features' headings, if each has its own
 
 
+def default_names(count: int) -> list[str]:
+    return [f"x{index}" for index in range(count)]
+
+
 def position_of(header: Sequence[str], name: str | None) -> int | None:
     found = [index for index, cell in enumerate(header) if name and cell.strip().casefold() == name.strip().casefold()]
     if len(found) > 1:
@@ -37,10 +41,9 @@ def pick_columns(
             features = features[1:]  # a DataFrame's index
         if len(features) != len(names):
             raise InputError(_miscount(len(features), names, labelled is not None, where))
-        if any(position not in (None, feature) for position, feature in zip(positions, features, strict=True)):
-            raise InputError(
-                f"the header has no column {names[positions.index(None)]}, and the others are not in order."
-            )
+        # Made-up names, x0, x1 and so on, say nothing against a header that differs from them.
+        if any(position is not None for position in positions) and list(names) != default_names(len(names)):
+            raise InputError(f"the header names some of the inputs, but has no column {names[positions.index(None)]}.")
     elif labelled in features:
         raise InputError(f"column {label} is one of the model's inputs, and cannot be the label.")
     headings = [header[index].strip() for index in features if index < len(header)] if header else []

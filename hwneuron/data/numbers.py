@@ -46,6 +46,7 @@ class NumberReader:
 
     def _cell(self, text: str, place: str) -> float | Decimal:
         plain = text.strip().replace("\N{MINUS SIGN}", "-")
+        plain = {"true": "1", "false": "0"}.get(plain.lower(), plain)
         if not plain:
             raise InputError(f"{place} is empty. Fill it in, or remove the row.")
         if "," in plain:

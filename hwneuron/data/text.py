@@ -18,6 +18,7 @@ _HEAD_LINES = 100
 _CELLS_AT_ONCE = 1 << 18
 # A mistyped or missing number must be reported, not taken for a heading.
 _LIKE_DATA = re.compile(r"['=(\[]?[-+\u2212]?\s*([.,]?\d|(nan|inf|infinity|n/?a|null|none|true|false)$|#)", re.I)
+_WITH_UNIT = re.compile(r"\d+[ _]?(?!e\d)[^\W\d].*", re.I)  # a heading such as 400nm
 _NUMBER = re.compile(r"\b\d+[.,]\d|\b\d+\s*$")
 _TITLE = re.compile(r"[^\W\d]+ [^;\t|,]*")  # begins with a word, and has no separator
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # a spreadsheet's #DIV/0! is a cell
@@ -107,13 +108,14 @@ def _first_data_row(opening: list[Row], names: Names, label: str | None) -> int:
         for wanted in (names, by_label):
             if all(position_of(cells, name) is not None for name in wanted):
                 return index + 1
-    # A title has too few cells to be a row, and a header too few that look like numbers.
-    least = (len(names) + 1) // 2
-    numeric = (
-        sum(bool(_LIKE_DATA.match(cell.strip())) for cell in cells) >= min(least, max(len(cells) // 2, 1 + (least > 1)))
-        for _, cells in opening
-    )
+    numeric = (_is_data([cell.strip() for cell in cells], len(names)) for _, cells in opening)
     return next((index for index, found in enumerate(numeric) if found), len(opening))
+
+
+def _is_data(cells: list[str], inputs: int) -> bool:
+    """A title has too few cells to be a row, and a header too few that look like numbers."""
+    like = [cell for cell in cells if _LIKE_DATA.match(cell) and (inputs == 1 or not _WITH_UNIT.fullmatch(cell))]
+    return len(like) >= min((inputs + 1) // 2, max(len(cells) // 2, 1 + (inputs > 2)))
 
 
 def _regular(row: Row, count: int, rejoin: bool) -> Row:

@@ -30,8 +30,7 @@ class FunctionDesign(Design):
 
     def reference(self, x: Samples) -> Floats:
         """The float function, with nothing quantised or clipped."""
-        columns, shape = self._rows.columns(x)
-        return self.function(columns[0].reshape(shape))
+        return self.function(self._runner.values(x))
 
     def summary(self) -> dict[str, Any]:
         return self._hardware_summary() | {

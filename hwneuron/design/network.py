@@ -43,8 +43,9 @@ class NetworkDesign(Design):
     def reference(self, x: Samples) -> Floats:
         """The float model's class, scores or probabilities, shaped as `run` gives them."""
         columns, shape = self._rows.columns(x)
-        scores = self.network(np.stack(columns, axis=1))
-        outputs = wanted_outputs(self.network, self.quantisation["output"], scores)
+        network = self.network.ranking if self.quantisation["output"] == "class" else self.network
+        scores = network(np.stack(columns, axis=1))
+        outputs = wanted_outputs(network, self.quantisation["output"], scores)
         return self._rows.shaped(outputs.reshape(len(scores), len(self.outputs)), shape)[()]
 
     @property
@@ -59,6 +60,7 @@ class NetworkDesign(Design):
         kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]
         return hardware | self._port_summary() | {
             "model": self.network.name,
+            "stochastic": self.network.is_stochastic,
             "sizes": self.network.sizes,
             "activations": kinds,
             "classes": self.classes and list(self.classes),

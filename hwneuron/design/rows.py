@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from hwneuron.circuit import Circuit, Emulator
 from hwneuron.circuit.evaluate import BLOCK
 from hwneuron.circuit.tabulate import tabulate
+from hwneuron.data.columns import pick_columns
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Range, Rounding
 from hwneuron.fixed.reals import real_array
@@ -23,11 +24,6 @@ Piece = tuple[int, Sequence[Integers]]
 _VALUES_AT_ONCE = 1 << 20
 
 
-def is_frame(x: object) -> TypeGuard[Any]:
-    """A DataFrame's columns are picked by name."""
-    return hasattr(x, "columns")
-
-
 class RowRunner:
     def __init__(self, circuit: Circuit, interface: Interface) -> None:
         self._circuit, self._interface = circuit, interface
@@ -37,8 +33,7 @@ class RowRunner:
     def columns(self, x: Samples) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
         """Each input's values, flat, and the shape that they share."""
         names = [field.shown for field in self._interface.inputs]
-        if is_frame(x) and set(names) <= set(x.columns):
-            x = {name: x[name] for name in names}
+        x = self._in_order(x)
         if isinstance(x, Mapping):
             if set(x) != set(names):
                 raise InputError(f"the inputs are {', '.join(names) or 'none'}, not {', '.join(map(str, x))}.")
@@ -57,6 +52,15 @@ class RowRunner:
                 f"needs {len(names)} values, but the shape given is {table.shape}."
             )
         return [table[..., i].reshape(-1) for i in range(len(names))], table.shape[:-1]
+
+    def _in_order(self, x: Any) -> Any:
+        """A DataFrame's columns, or the entries of one of its rows, are picked as a file's are."""
+        names = [field.shown for field in self._interface.inputs]
+        if not hasattr(x, "iloc") or (len(names) == 1 and x.ndim == 1):
+            return x
+        header = list(map(str, x.axes[-1]))
+        features = pick_columns(header, len(header), names, None, "the frame").features
+        return np.asarray(x.take(features, axis=x.ndim - 1), np.float64)
 
     def shaped(self, table: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
         """Rows of outputs, in the shape of the inputs. A lone output has no axis of its own."""

@@ -30,7 +30,7 @@ class Runner:
         self._tabled = self._input.format.width <= _TABLE_BITS
 
     def codes(self, inputs: Samples) -> Integers:
-        values, source = self._array(inputs), self._input.format
+        values, source = self.values(inputs), self._input.format
         flat = values.reshape(-1)
         result = np.empty(flat.shape, self._output.format.codes.dtype)
         if self._worth_compiling(flat) and flat.dtype == result.dtype == np.int64:
@@ -44,7 +44,7 @@ class Runner:
         return result.reshape(values.shape)
 
     def reals(self, inputs: Samples, rounding: Rounding, overflow: Overflow) -> Floats:
-        values, source = self._array(inputs), self._input.format
+        values, source = self.values(inputs), self._input.format
         flat = values.reshape(-1)
         result = np.empty(flat.shape)
         usual = (rounding, overflow) == DEFAULT_MODES
@@ -62,7 +62,7 @@ class Runner:
                 result[part] = self._output.format.to_real(self._evaluate(codes))
         return result.reshape(values.shape)
 
-    def _array(self, inputs: Samples) -> Integers:
+    def values(self, inputs: Samples) -> Integers:
         return real_array(inputs.get(self._input.name, inputs) if isinstance(inputs, Mapping) else inputs)  # type: ignore[arg-type]
 
     def _worth_compiling(self, flat: Integers) -> bool:

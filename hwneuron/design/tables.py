@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hwneuron.circuit.passes import unpipelined
 from hwneuron.circuit.strips import TableRunner
-from hwneuron.design.rows import RowRunner, Samples, is_frame
+from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.fixed import Floats, Integers, Overflow, Rounding
 from hwneuron.fixed.reals import real_array
 from hwneuron.fixed.rounding import DEFAULT_MODES
@@ -30,9 +30,7 @@ class TableRows(RowRunner):
 
     def _compiled(self, x: Samples, codes: bool) -> NDArray[Any] | None:
         runner, fields, columns = self._runner, self._interface.outputs, len(self._interface.inputs)
-        if is_frame(x) and set(names := [field.shown for field in self._interface.inputs]) <= set(x.columns):
-            x = x[names]
-        table = None if isinstance(x, Mapping) else real_array(x)
+        table = None if isinstance(x, Mapping) else real_array(self._in_order(x))
         if table is None or not runner.strips or columns == 1 or table.shape[-1:] != (columns,):
             return None
         if table.dtype.kind not in ("biu" if codes else "biuf"):

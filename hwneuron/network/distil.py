@@ -29,7 +29,10 @@ class _Scales(NamedTuple):
 
 def distil(student: Student, examples: Examples, price: float, steps: int) -> Student:
     """`price` is the mean squared error that one LUT is worth."""
-    student = _train(student, examples, price, steps)
+    # Training is in float32, which an input's offset would leave no digits.
+    centre = examples.rows.mean(axis=0)
+    examples = Examples(*(values.astype(np.float32) for values in examples._replace(rows=examples.rows - centre)))
+    student = _train(_moved(student, centre), examples, price, steps)
     for layer in range(len(student.weights) - 1):
         failures = 0
         while failures < 2 and (smaller := _thinned(student, examples, layer, price, failures)):
@@ -38,7 +41,13 @@ def distil(student: Student, examples: Examples, price: float, steps: int) -> St
                 student, failures = smaller, 0
             else:
                 failures += 1
-    return _train(student, examples, price, steps)
+    return _moved(_train(student, examples, price, steps), -centre)
+
+
+def _moved(student: Student, centre: Array) -> Student:
+    """The same network, for inputs that are measured from `centre`."""
+    first, *others = student.biases
+    return student.with_values(student.weights, [first + centre @ student.weights[0], *others])
 
 
 def digit_counts(student: Student, found: Pass, price: float) -> list[Array]:

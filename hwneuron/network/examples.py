@@ -8,29 +8,21 @@ from hwneuron.network.model import Layer, Network, softmax_of
 from hwneuron.network.quantised import Output
 from hwneuron.network.student import Examples, Student
 
-_RISING = ("linear", "sigmoid", "tanh", "softplus", "softsign", "gaussian_cdf", "exp")
 # Rows count as near a boundary up to this many times the share that may cross it.
 _NEAR = 6
 _RIVALS = 4
 
 
 def working_layers(network: Network, output: Output) -> list[Layer]:
-    """The layers that need hardware. For a class the last is linear, and with two classes it is their difference."""
+    """The layers that need hardware. For a class the last is linear, and with two classes it is class 0's lead."""
     *hidden, last = network.layers
     if output == "scores":
         return [*hidden, last]
-    (kind, _), *others = last.groups
-    plain = not others and not last.quantiser
-    boundary = network.boundary if len(last) == 1 else 0.0
-    if plain and output == "class" and kind.name in _RISING and (len(last) > 1 or kind(0.0) == boundary):
-        rises = kind(np.array([-0.5, 0.25, 0.5]))
-        if rises[0] < rises[1] < rises[2]:
-            last, boundary = Layer(last.weights, last.biases), 0.0
     if last.quantiser or any(kind.name != "linear" for kind, _ in last.groups):
         hidden, last = [*hidden, last], Layer(np.eye(len(last)))
     if output == "class" and len(last) <= 2:
-        contrast = np.array([[-1.0], [1.0]] if len(last) == 2 else [[1.0]])
-        last = Layer(last.weights @ contrast, last.biases @ contrast - boundary)
+        contrast, boundary = (np.array([[1], [-1]]), 0) if len(last) == 2 else (-np.eye(1), network.boundary)
+        last = Layer(last.weights @ contrast, last.biases @ contrast + boundary)
     return [*hidden, last]
 
 

@@ -44,7 +44,7 @@ def inspect(
         "layers": _layers(outcome, judged.values[:_LAYER_ROWS], circuit),
     }
     if wish.output == "class":
-        size = max(network.sizes[-1], 2)
+        size = network.class_count
         counts = np.bincount(judge.wanted, minlength=size), np.bincount(judge.wanted, found[:, 0] != judge.wanted, size)
         figures["by_class"] = {"rows": counts[0].tolist(), "missed": counts[1].astype(int).tolist()}
     else:

@@ -24,6 +24,8 @@ _CONFIDENCE = 1.65
 _CLASS_SHARE, _SCORE_SHARE = 0.85, 0.4
 # Probes cannot show the whole tail of the error on real rows.
 _PROBE_MARGIN = 1.25
+# One class may lose this many times the share allowed, if it has this many rows to judge by.
+_ONE_CLASS, _FEWEST_OF_A_CLASS = 20, 20
 _ROWS_AT_ONCE = 1 << 13
 
 
@@ -54,13 +56,20 @@ class Judge:
     output: Output
     rows: Rows
 
+    def __post_init__(self) -> None:
+        self.network = self.network.ranking if self.output == "class" else self.network
+
     def __call__(self, quantised: Quantised, cores: Cores, limit: float) -> Finding:
         """`limit` is the agreement, or the error."""
         found, flipped = self.outputs(quantised, cores)
         count, kind = len(found), self.rows.kind
         if self.output == "class":
             wrong = found[:, 0] != self.wanted
-            return Finding(count, kind, int(wrong.sum()), self._excess(wrong, 1 - limit))
+            # A design that never gave a rare class could still agree on nearly every row.
+            sizes, lost = np.bincount(self.wanted), np.bincount(self.wanted, wrong)
+            worst = (lost / np.maximum(sizes, 1))[sizes >= _FEWEST_OF_A_CLASS].max(initial=0)
+            excess = max(self._excess(wrong, 1 - limit), worst / np.clip(_ONE_CLASS * (1 - limit), 0.1, 0.5))
+            return Finding(count, kind, int(wrong.sum()), float(excess))
         errors = abs(found - self.wanted).max(axis=1)[~flipped]
         errors = np.sort(errors if errors.size else [math.inf])
         allowed = len(errors) * SCORE_MISSES

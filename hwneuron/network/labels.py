@@ -19,12 +19,15 @@ def label_figures(
     """Accuracy for classes, and the RMS error for one numeric output. None if the labels do not suit the model."""
     keys, size = list(map(_key, labels)), network.sizes[-1]
     if size == 1 and output != "class" and not network.is_classifier and all(isinstance(key, float) for key in keys):
-        errors = (np.sqrt(np.square(found[:, 0] - np.array(keys)).mean()) for found in (wanted, hardware))
+        known = np.isfinite(truths := np.array(keys))
+        if not known.any():
+            return None
+        errors = (np.sqrt(np.square(found[known, 0] - truths[known]).mean()) for found in (wanted, hardware))
         return dict(zip(("float", "hardware"), map(float, errors), strict=True)) | {
             "measure": "RMS error",
-            "rows": len(keys),
+            "rows": int(known.sum()),
         }
-    classes, seen = list(map(_key, network.classes or range(max(size, 2)))), set(keys)
+    classes, seen = list(map(_key, network.classes or range(network.class_count))), set(keys)
     if not seen <= set(classes):
         if len(seen) != len(classes) or not all(isinstance(name, float) for name in classes):
             stray = next(label for label, key in zip(labels, keys, strict=True) if key not in classes)

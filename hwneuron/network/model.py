@@ -18,6 +18,7 @@ from hwneuron.network.firing import Firing, Response, ResponseLike, grouped, res
 
 MAX_WEIGHTS = 1 << 20
 _ROWS_AT_ONCE, _DRAWS = 1 << 13, 1 << 12
+_RISING = ("sigmoid", "tanh", "softplus", "softsign", "gaussian_cdf", "exp")
 Label = int | float | str
 RoundingMode = Literal["ties_even", "ties_away", "ties_zero", "floor", "ceil", "to_zero", "from_zero", "bipolar"]
 _ROUNDINGS: dict[RoundingMode, Callable[[Floats], Floats]] = {
@@ -148,7 +149,7 @@ class Network:
         self.softmax, self.name = bool(softmax), str(name)
         self.classes = None if classes is None else tuple(np.asarray(classes).tolist())
         self.inputs = None if inputs is None else tuple(map(str, inputs))
-        if self.classes is not None and len(self.classes) != max(self.sizes[-1], 2):
+        if self.classes is not None and len(self.classes) != self.class_count:
             raise InputError(f"{self.sizes[-1]} outputs cannot stand for {len(self.classes)} classes.")
         if self.inputs is not None and (len(self.inputs), len(set(self.inputs))) != (self.sizes[0],) * 2:
             raise InputError(f"the network has {self.sizes[0]} inputs, and each needs a name of its own.")
@@ -174,6 +175,21 @@ class Network:
     def sizes(self) -> list[int]:
         """Of the inputs, and then of each layer."""
         return [len(self.layers[0].weights), *map(len, self.layers)]
+
+    @property
+    def class_count(self) -> int:
+        return max(self.sizes[-1], 2)
+
+    @cached_property
+    def ranking(self) -> "Network":
+        """Without a last activation that keeps the scores' order, and that in float would make false ties."""
+        last = self.layers[-1]
+        (kind, _), *others = last.groups
+        if others or last.quantiser or kind.name not in _RISING or (len(last) == 1 and kind(0.0) != self.boundary):
+            return self
+        if kind.parameters.get("rho") == 0 or kind.parameters.get("sigma") == 0:
+            return self
+        return Network([*self.layers[:-1], Layer(last.weights, last.biases)])
 
     @property
     def is_classifier(self) -> bool:
@@ -205,7 +221,7 @@ class Network:
 
     def predict(self, x: ArrayLike) -> Integers:
         """The index of each row's class. A tie goes to the lowest."""
-        return self.class_of(self(x))
+        return self.ranking.class_of(self.ranking(x))
 
     def class_of(self, scores: Floats) -> Integers:
         """A lone score means class 1 where it lies above the middle of a bounded activation, or else above zero."""

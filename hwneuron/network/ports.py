@@ -1,16 +1,17 @@
 """Choosing a format for each input."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hwneuron.fixed import Format, Range
 from hwneuron.network.student import Array
 
-_WIDEST = 26
+_WIDEST = 32
 _SAMPLE = 2000
 _IDLE_BITS = 8
+Ends = Literal["held", "near", "free"]
 
 
 def covering(low: float, high: float, width: int) -> Format:
@@ -19,19 +20,28 @@ def covering(low: float, high: float, width: int) -> Format:
     return Format(signed, width, width - signed - math.ceil(math.log2(reach))) if reach else Format(signed, width, 0)
 
 
+def resolving(low: float, high: float, bits: int) -> Format:
+    """With this many bits between the two, however far from zero they lie."""
+    frac = bits - math.ceil(math.log2(high - low or abs(high) or 1))
+    return Format.holding(Range(min(math.floor(low * 2.0**frac), 0), max(math.ceil(high * 2.0**frac), 0)), frac)
+
+
 class _Option(NamedTuple):
     format: Format
     error: float  # mean squared
 
 
 class InputFormats:
-    """What each format would lose on each input. With `clipping`, one may leave out an input's rare extremes."""
+    """What each format would lose on each input.
 
-    def __init__(self, rows: Array, limits: Array, clipping: bool) -> None:
+    A format holds both `ends` of its limits, comes within a step of them, or may leave out rare extremes.
+    """
+
+    def __init__(self, rows: Array, limits: Array, ends: Ends) -> None:
         self._limits = limits.T.tolist()
         columns = np.ascontiguousarray(rows[:: max(len(rows) // _SAMPLE, 1)].T, np.float64)
         self._options = [
-            _options(column, low, high, clipping) for column, (low, high) in zip(columns, self._limits, strict=True)
+            _options(column, low, high, ends) for column, (low, high) in zip(columns, self._limits, strict=True)
         ]
 
     def cheapest(self, effects: Array, prices: Array) -> list[Format]:
@@ -48,19 +58,16 @@ class InputFormats:
         return covering(low, high * 1.01, _IDLE_BITS)
 
 
-def _options(column: Array, low: float, high: float, clipping: bool) -> list[_Option]:
+def _options(column: Array, low: float, high: float, ends: Ends) -> list[_Option]:
     options = []
     for width in range(1, _WIDEST + 1):
         whole = covering(low, high, width)
-        if not clipping and high > whole.max + whole.step / 2 and high in column:
-            # A top that is a power of two, and that really occurs, is worth a bit of its own.
-            formats = [whole, Format(whole.signed, width, whole.frac - 1)]
-        elif clipping:
-            formats = [
-                Format(signed, width, whole.frac + more) for signed in {whole.signed, False} for more in range(-1, 4)
-            ]
-        else:
-            formats = [whole]
+        # A top that is a power of two takes a bit of its own.
+        roomy = Format(whole.signed, width, whole.frac - (high > whole.max + whole.step / 2))
+        formats = [roomy] if ends == "held" else [whole, roomy]
+        if ends == "free":
+            signs = dict.fromkeys([whole.signed, False])
+            formats = [Format(signed, width, whole.frac + more) for signed in signs for more in range(-1, 4)]
         for number in formats:
             codes = Range.of_bits(width, number.signed)
             error = np.rint(column * 2.0**number.frac).clip(*codes) * 2.0**-number.frac - column

@@ -22,7 +22,7 @@ from hwneuron.network.judging import (
     wanted_outputs,
 )
 from hwneuron.network.model import Layer, Network
-from hwneuron.network.ports import InputFormats, covering
+from hwneuron.network.ports import Ends, InputFormats, covering, resolving
 from hwneuron.network.quantised import IntegerLayer, Output, Quantised
 from hwneuron.network.rounding import Rounding
 from hwneuron.network.search import BUDGETS, Search
@@ -69,7 +69,7 @@ class _Job:
     def __init__(self, network: Network, wish: Wish, strategy: Strategy) -> None:
         self._network, self._wish, self._strategy = network, wish, strategy
         self._rng = np.random.default_rng(abs(strategy.seed))
-        self._layers = working_layers(network, wish.output)
+        self._layers = working_layers(network.ranking if wish.output == "class" else network, wish.output)
         self._trained = any(layer.quantiser for layer in network.layers) and wish.bits is None
         self._formats = [wish.input] * network.sizes[0] if wish.input else None
         if self._trained and not self._formats:
@@ -85,7 +85,9 @@ class _Job:
     def run(self) -> Outcome:
         student, binding = Student.of(self._layers), self._wish.limit is not None
         if self._trained:
-            formats = self._formats or self._covering(self._evidence.limits, _FLOAT_INPUT_BITS)
+            formats = self._formats or [
+                resolving(low, high, _FLOAT_INPUT_BITS) for low, high in self._evidence.limits.T
+            ]
             method, found = (
                 "trained",
                 self._whole(formats, trained_layers(self._layers, formats, self._wish.output, self._cores)),
@@ -116,7 +118,7 @@ class _Job:
     def _gather(self) -> rows.Evidence:
         wish = self._wish
         if wish.data is not None:
-            return rows.from_data(wish.data, wish.ranges, _POOL, self._miss, self._rng)
+            return rows.from_data(wish.data, wish.ranges, _POOL, self._miss, wish.output != "class", self._rng)
         if wish.ranges is not None:
             return rows.from_ranges(wish.ranges, _POOL, self._miss, self._rng)
         if self._formats:
@@ -133,7 +135,9 @@ class _Job:
             raise InputError(
                 "the float model's output is not finite on some of its inputs. Check the data or the ranges."
             )
-        return DEFAULT_SHARE_OF_SPAN * float(np.ptp(outputs) or abs(outputs).max() or 1.0)
+        # Outputs far apart, such as a pressure and a temperature, have a span that says nothing about any of them.
+        span = min(np.ptp(outputs), 2 * np.ptp(outputs, axis=0).max())
+        return DEFAULT_SHARE_OF_SPAN * float(span or abs(outputs).max() or 1.0)
 
     def _whole(self, formats: Sequence[Format], layers: Sequence[IntegerLayer]) -> Quantised:
         bits = (
@@ -146,22 +150,19 @@ class _Job:
     def _excess(self, quantised: Quantised) -> float:
         return max(judge(quantised, self._cores, self._limit).excess for judge in self._judges)
 
-    def _covering(self, limits: Floats, bits: int) -> list[Format]:
-        return [covering(low, high, bits) for low, high in limits.T]
-
     def _uniform(self, bits: tuple[int, int], saturate: bool) -> Quantised:
         data, limits = self._wish.data, self._evidence.limits
         fitting = self._evidence.fitting[:_EXAMPLES]
         if saturate and data is not None and self._wish.ranges is None:
             limits, fitting = np.array([data.min(axis=0), data.max(axis=0)]), data[:_EXAMPLES]
-        formats = self._formats or self._covering(limits, bits[1])
+        formats = self._formats or [(covering if saturate else resolving)(low, high, bits[1]) for low, high in limits.T]
         plain = [Layer(layer.weights, layer.biases, list(layer.activations)) for layer in self._layers]
         return self._whole(
             formats, uniform_layers(plain, formats, fitting, self._wish.output, bits, saturate, self._cores)
         )
 
     def _narrowest_uniform(self) -> Quantised:
-        for bits in range(4, 17):
+        for bits in range(8, 17):
             found = self._uniform((bits + 1, bits), saturate=False)
             if self._excess(found) <= 1:
                 break
@@ -173,20 +174,25 @@ class _Job:
             self._layers, wish.output, evidence.fitting, self._miss or 1e-5, _EXAMPLES, self._rng
         )
         self._tolerance = tolerance or self._limit / 6 or 1e-9
-        formats = self._formats or InputFormats(examples.rows, evidence.limits, clipping=wish.output == "class")
+        ends: Ends = "held" if wish.ranges is not None else "free" if wish.output == "class" else "near"
+        formats = self._formats or InputFormats(examples.rows, evidence.limits, ends)
         rounding = Rounding(examples, formats, wish.output, self._cores)
         return Search(rounding, self._whole, self._excess, BUDGETS[wish.effort], abs(self._strategy.seed))
 
     def _shortfall(self, finding: Finding) -> str:
         wish = self._wish
         if wish.output == "class":
-            asked, reached = f"an agreement of {self._limit:g}", f"{1 - finding.missed / finding.rows:.4g}"
+            asked, reached = (
+                f"an agreement of {self._limit:g}, and keeps most of each class,",
+                f"{1 - finding.missed / finding.rows:.6g}",
+            )
         else:
             asked, reached = f"an error of {self._limit:.4g}", f"{finding.bound:.4g}"
             reached += f", with a step flipped on {finding.flips:,}" * bool(finding.flips)
         fixed = {"--in": wish.input, "--out": wish.result, "--weight-bits and --signal-bits": wish.bits}
-        remedy = " or ".join(f"widen {option}" for option, value in fixed.items() if value) or "give more rows"
+        remedies = ["Ask for less", *(f"widen {option}" for option, value in fixed.items() if value)]
+        remedies += ["give more rows"] * (finding.kind == "synthetic")
         return (
             f"found no design that meets {asked} with confidence: on {finding.rows:,} {finding.kind} rows the best "
-            f"reached {reached}. Ask for less, or {remedy}."
+            f"reached {reached}. {', or '.join(remedies)}."
         )

@@ -39,7 +39,7 @@ class Wiring(NamedTuple):
 
 @dataclass(frozen=True)
 class Quantised:
-    """For `class`, the last layer's codes share one scale, and a lone one means class 1 where it is not negative."""
+    """For `class`, the last layer's codes share one scale, and a lone one means class 1 where it is negative."""
 
     inputs: Sequence[Format]
     layers: Sequence[IntegerLayer]
@@ -73,7 +73,7 @@ class Quantised:
 
         last = list(signals.values())
         if self.output == "class":
-            index = largest(last)[1] if len(last) > 1 else last[0].is_negative() ^ 1
+            index = largest(last)[1] if len(last) > 1 else last[0].is_negative()
             return wiring._replace(outputs=[(index.named("winner"), 0)])
         triples = zip(last, self.layers[-1].stages, gains.tolist(), strict=True)
         outputs = [

@@ -22,6 +22,7 @@ from hwneuron.network.wires import Wires
 
 _CORE_LUTS_PER_BIT, _FINEST_CORE = 25, 18
 _LINEAR = activation("linear")
+_EVERY_ROW = 0.02  # the least that a row counts for, as a share of the mean
 _JOINT_WEIGHTS = 768
 _MANY_INPUTS = 200  # beyond this, trying several scales takes long and gains little
 
@@ -41,6 +42,8 @@ class Rounding:
             digits = digit_counts(student, found, price)[0].sum(axis=1)
             formats = formats.cheapest(effects, price * SHARED * np.maximum(digits, 0.5))
         wires, layers = Wires.of_inputs(self.examples.rows, formats), []
+        # What a format loses on average goes into the biases.
+        wires.offsets = (self.examples.rows - wires.values()).mean(axis=0)
         for number in range(len(student.weights)):
             found = student.run(self.examples._replace(rows=wires.values()), number)
             layer = _Layer(self, student, number, found, wires, price)
@@ -74,7 +77,7 @@ class _Layer:
         )
         for j in np.argsort(-np.square(self._fits.by_sum).mean(axis=0), kind="stable").tolist():
             kind, by_signal = self._kinds[j], found.by_signal[1][:, j].astype(np.float64)
-            weights = by_signal**2 + _ANCHOR * np.square(by_signal).mean()
+            weights = by_signal**2 + _EVERY_ROW * np.square(by_signal).mean()
             fit = self._fits.fit([j], absorbs=not is_step(kind))
             if np.square(by_signal * np.ptp(found.signals[1][:, j])).max() < self._price:  # as good as constant
                 fit = fit._replace(ideal=0 * fit.ideal, biases=found.sums[0][:, [j]].mean(axis=0))

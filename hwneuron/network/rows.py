@@ -14,6 +14,7 @@ _HELD_OUT = 0.4
 # Real rows alone judge a design if, at its limit, this many of those held out would miss it.
 _ENOUGH_MISSES = 12
 _NOISE, _BLEND, _WIDER = 0.2, 0.5, 0.25
+_AT_ENDS = 0.25  # of the rows fitted
 _MOST_VALUES = 1 << 24  # in one set of rows
 _GRID_ROWS, _GRID_BITS = 30, 4
 
@@ -36,7 +37,14 @@ def from_ranges(limits: Floats, count: int, miss: float, rng: np.random.Generato
     def draw(rows: int) -> Floats:
         return rng.uniform(limits[0], limits[1], (_capped(rows, limits), limits.shape[1]))
 
-    return Evidence(draw(count), [Rows(draw(_judged(miss)), "uniform")], limits)
+    # Flags, pixels and clipped features often lie at the very ends, where uniform draws never do.
+    fitting = draw(count)
+    at_end = (
+        rng.random(fitting.shape, np.float32)
+        < (rng.random((len(fitting), 1)) < _AT_ENDS) * rng.random((len(fitting), 1)) ** 0.25
+    )
+    fitting = np.where(at_end, np.where(fitting < limits.mean(axis=0), limits[0], limits[1]), fitting)
+    return Evidence(fitting, [Rows(draw(_judged(miss)), "uniform")], limits)
 
 
 def from_formats(formats: Sequence[Format], count: int, miss: float, rng: np.random.Generator) -> Evidence:
@@ -50,12 +58,17 @@ def from_formats(formats: Sequence[Format], count: int, miss: float, rng: np.ran
     return Evidence(draw(count), [Rows(draw(_judged(miss)), "uniform")], limits)
 
 
-def from_data(data: Floats, stated: Floats | None, count: int, miss: float, rng: np.random.Generator) -> Evidence:
-    """`miss` is the share of rows that may miss the limit. `stated` is the inputs' ranges, where they are known."""
+def from_data(
+    data: Floats, stated: Floats | None, count: int, miss: float, tails: bool, rng: np.random.Generator
+) -> Evidence:
+    """`miss` is the share of rows that may miss the limit. `stated` is the inputs' ranges, where they are known.
+
+    With `tails`, the limits reach as far as each input's tail might.
+    """
     order, count = rng.permutation(len(data)), _capped(count, data)
     cut = min(int(len(data) * _HELD_OUT), _capped(4 * _judged(miss), data))
     held_out, fitting = np.sort(order[:cut]), data[order[cut:][:count]]
-    probes, real = _Probes(data, stated, rng), data[held_out]
+    probes, real = _Probes(data, stated, tails, rng), data[held_out]
     # Even many rows may be near copies of a few. Probes keep a design from leaning on that.
     judging = [Rows(real, "real")] * (cut * miss >= _ENOUGH_MISSES)
     sources = (real,) if judging else (real, fitting)
@@ -75,13 +88,15 @@ def _capped(rows: int, table: Floats) -> int:
 class _Probes:
     """Rows like the real ones: blends of two, with noise, and now and then a value that the sample never showed."""
 
-    def __init__(self, data: Floats, stated: Floats | None, rng: np.random.Generator) -> None:
+    def __init__(self, data: Floats, stated: Floats | None, tails: bool, rng: np.random.Generator) -> None:
         self._rng, self._spread = rng, data.std(axis=0)
         self._seen = np.array([data.min(axis=0), data.max(axis=0)])
         # A column that is nearly always at its least, as a rare count is, shows little of its range or its step.
         shown = np.count_nonzero(data != self._seen[0], axis=0)
         self._grids = _grids(data[: 1 << 16], shown)
-        self.limits = _widened(self._seen, shown, self._grids) if stated is None else stated
+        beyond = _tails(data, self._seen) * tails
+        self.limits = _widened(self._seen, shown, self._grids, beyond) if stated is None else stated
+        self._likely = _widened(self._seen, shown, self._grids, 0 * beyond) if stated is None else stated
         self._surprise = 1 / (len(data) + 1)  # the chance that a fresh value passes the largest of so many
 
     def around(self, anchors: Floats, count: int) -> Rows:
@@ -93,14 +108,16 @@ class _Probes:
         rows += rng.standard_normal(rows.shape, np.float32) * (_NOISE * self._spread)
         rows = rows.clip(*self._seen)
         wild_rows, wild_columns = np.nonzero(rng.random(rows.shape, np.float32) < self._surprise)
-        rows[wild_rows, wild_columns] = rng.uniform(*self.limits[:, wild_columns])
+        wild = rng.uniform(self.limits[0, wild_columns], self.limits[1, wild_columns])
+        usual = wild.clip(*self._likely[:, wild_columns])
+        rows[wild_rows, wild_columns] = usual + (wild - usual) * rng.random(len(wild)) ** 3
         for column, step in enumerate(self._grids):
             if step:
                 rows[:, column] = np.rint(rows[:, column] / step) * step
         return Rows(rows, "synthetic", groups)
 
 
-def _widened(seen: Floats, shown: Integers, grids: Floats) -> Floats:
+def _widened(seen: Floats, shown: Integers, grids: Floats, beyond: Floats) -> Floats:
     """A sample understates ranges. Where many inputs share one, as pixels do, all are taken to."""
     (low, high), varied = seen, shown > 0
     alike = varied & (low == low.min()) & (high >= high.max() - 0.05 * (high.max() - low.min()))
@@ -114,7 +131,14 @@ def _widened(seen: Floats, shown: Integers, grids: Floats) -> Floats:
         np.maximum(abs(high), 2 * typical),
     )
     binary = (low == 0) & (high == 1) & (grids == 1)
-    return np.array([np.where(low >= 0, np.maximum(low - margin, 0), low - margin), np.where(binary, 1, high + margin)])
+    below, above = np.maximum(margin, beyond)
+    return np.array([np.where(low >= 0, np.maximum(low - below, 0), low - below), np.where(binary, 1, high + above)])
+
+
+def _tails(data: Floats, seen: Floats) -> Floats:
+    """How far past each end one value in 10**5 might lie: twice the outer tenth, extended as an exponential."""
+    outer = abs(seen - np.quantile(data[: 1 << 14], [0.1, 0.9], axis=0))
+    return 2 * outer * max(math.log(1e5 / len(data)), 1) / max(math.log(len(data) / 10), 1)
 
 
 def _grids(data: Floats, shown: Integers) -> Floats:

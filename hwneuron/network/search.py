@@ -76,7 +76,7 @@ class Search:
         for _ in range(self.budget.students):
             # Each sees its own half of the examples, so that no two fall into the same hollow.
             rows = rng.permutation(len(self.rounding.examples.rows))[::2]
-            examples = Examples(*(values[rows].astype(np.float32) for values in self.rounding.examples))
+            examples = Examples(*(values[rows] for values in self.rounding.examples))
             student = distil(
                 starts[max(known for known in starts if known < price)], examples, price, self.budget.steps
             )

@@ -10,7 +10,7 @@ from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Range, integer_array
 from hwneuron.fixed.sampling import spread
 from hwneuron.network.model import Layer, Quantiser
-from hwneuron.network.ports import covering
+from hwneuron.network.ports import resolving
 from hwneuron.network.quantised import IntegerLayer, Output
 from hwneuron.network.signals import unsaturated
 from hwneuron.network.stages import Scaled, Sliced, Stage, Staircase
@@ -18,7 +18,7 @@ from hwneuron.network.student import is_step
 from hwneuron.network.wires import Wires
 
 # For what the model leaves in float: weights, a signal after a curve, and an input ahead of its quantiser.
-_WEIGHT_BITS, _CURVE_BITS, _INPUT_GUARD_BITS = 24, 14, 8
+_WEIGHT_BITS, _CURVE_BITS, _INPUT_GUARD_BITS = 24, 14, 12
 _MOST_LEVELS = 1 << 16
 
 
@@ -40,7 +40,7 @@ def trained_inputs(first: Layer) -> list[Format] | None:
             formats.append(Format.holding(Range(int(lo), int(hi)), int(frac)))
         else:
             ends = ((np.array([lo - 1, hi + 1]) - zero) * scale - bias) / (gain or 1)
-            formats.append(covering(ends.min(), ends.max(), int(hi - lo + 2).bit_length() + _INPUT_GUARD_BITS))
+            formats.append(resolving(ends.min(), ends.max(), int(hi - lo + 2).bit_length() + _INPUT_GUARD_BITS))
     return formats
 
 
@@ -93,13 +93,8 @@ def _fewest_bits(values: Floats, most: int) -> int:
 
 def _ranked(units: Floats, offsets: Floats, j: int) -> Stage:
     step = units.min() / 2 ** _fewest_bits(np.concatenate([units, offsets]) / units.min(), _WEIGHT_BITS - 4)
-    # A lone score must lie above zero, and not at it, to mean class 1.
-    return Scaled(
-        scale=step,
-        gain=round(units[j] / step),
-        add=round(offsets[j] / step) - (len(units) == 1),
-        inner=Sliced(scale=step, shift=0),
-    )
+    inner = Sliced(scale=step, shift=0)
+    return Scaled(scale=step, gain=round(units[j] / step), add=round(offsets[j] / step), inner=inner)
 
 
 def _unquantised(

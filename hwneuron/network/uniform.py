@@ -34,7 +34,7 @@ def uniform_layers(
         unit = 2.0 ** math.ceil(math.log2((abs(per_code).max() or 1.0) / ((1 << (bits[0] - 1)) - 1)))
         weights, biases, stages = np.rint(per_code / unit).astype(np.int64), list[int](), list[Stage]()
         if layer is layers[-1] and output == "class":
-            biases = [math.floor(offset / unit + (0.5 if len(layer) > 1 else -1e-9)) for offset in offsets]
+            biases = [math.floor(offset / unit + 0.5 * (len(layer) > 1)) for offset in offsets]
             return [*found, IntegerLayer(weights, biases, [Sliced(scale=unit, shift=0)] * len(layer))]
         outputs = Wires.empty(len(rows), len(layer))
         for j, kind in enumerate(layer.activations):

@@ -68,6 +68,8 @@ def _facts(summary: Summary) -> list[Row]:
     rows.append(
         ("timing", f"fully parallel, {f'{latency} clocks from input to output' if latency else 'combinational'}")
     )
+    if summary["stochastic"]:
+        rows.append(("draws", "each clock gives one draw; the figures below are for each neuron passing on its mean"))
     if limit is not None:
         target = (
             f"the float model's class on {limit:.6g} of"

@@ -98,6 +98,7 @@ def test_truncated_npy(tmp_path):
         ("cat,1.5,2,3\ndog,4,5,-6\n", "0"),
         ("\ufeffa;b;Kind;c\r\n\r\n1,5;2;cat;3\r\n;;;\r\n4;5; dog ;-6\r\n", "kind"),
         ("Survey of 2026\n\n1st\tfeature 2\tc\tkind\n1.5\t2\t3\tcat\n4\t5\t-6\tdog\n", "3"),
+        ("400nm,450 nm,500nm,kind\n1.5,2,3,cat\n4,5,-6,dog\n", "3"),
         ("a,,b,c,kind\n1.5,,2,3,cat\n4,,5,-6,dog\n", "kind"),
         (",0,1,2,kind\n0,1.5,2,3,cat\n1,4,5,-6,dog\n", "kind"),
     ],
@@ -120,7 +121,7 @@ def test_a_labelled_table_as_people_save_it(text, label, tmp_path):
         ("a,b,c,kind\n1,2,3,\n", [None] * 3, "kind", "line 2, column 4 has no label"),
         ("1,2,3,x\n", [None] * 3, "kind", "no header"),
         ("1,2,3,x\n", [None] * 3, "4", "no column 4"),
-        ("b,a,d\n1,2,3\n", ["a", "b", "c"], None, "no column c, and the others are not in order"),
+        ("a,b,target\n1,2,3\n", ["a", "b", "c"], None, "some of the inputs, but has no column c"),
     ],
 )
 def test_a_bad_table_is_named_by_row_and_column(text, names, label, message, tmp_path):
