@@ -26,13 +26,18 @@ def working_layers(network: Network, output: Output) -> list[Layer]:
     return [*hidden, last]
 
 
+def finite_scores(network: Network, rows: Floats) -> Floats:
+    scores = network.mean_field(rows)
+    if not np.isfinite(scores).all():
+        raise InputError("the float model's output is not finite on some of its inputs. Check the data or the ranges.")
+    return scores
+
+
 def draw_examples(
     layers: list[Layer], output: Output, rows: Floats, miss: float, count: int, rng: np.random.Generator
 ) -> tuple[Examples, float]:
     """And, for a class, the error in a margin at which about `miss` of the rows would change sides."""
-    scores = Network(layers).mean_field(rows)
-    if not np.isfinite(scores).all():
-        raise InputError("the float model's output is not finite on some of its inputs. Check the data or the ranges.")
+    scores = finite_scores(Network(layers), rows)
     size, tolerance = scores.shape[1], 0.0
     if output == "class":
         order = np.argsort(-scores, axis=1, kind="stable")[:, : 1 + _RIVALS]

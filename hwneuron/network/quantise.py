@@ -12,7 +12,7 @@ from hwneuron.approx.strategy import EFFORTS, Strategy
 from hwneuron.errors import InputError, TargetError
 from hwneuron.fixed import Floats, Format
 from hwneuron.network import rows
-from hwneuron.network.examples import draw_examples, working_layers
+from hwneuron.network.examples import draw_examples, finite_scores, working_layers
 from hwneuron.network.judging import (
     DEFAULT_AGREEMENT,
     DEFAULT_SHARE_OF_SPAN,
@@ -25,7 +25,7 @@ from hwneuron.network.model import Layer, Network
 from hwneuron.network.ports import Ends, InputFormats, covering, resolving
 from hwneuron.network.quantised import IntegerLayer, Output, Quantised
 from hwneuron.network.rounding import Rounding
-from hwneuron.network.search import BUDGETS, Search
+from hwneuron.network.search import BUDGETS, Search, Trial
 from hwneuron.network.stages import Cored
 from hwneuron.network.student import Student
 from hwneuron.network.trained import trained_inputs, trained_layers
@@ -85,26 +85,19 @@ class _Job:
     def run(self) -> Outcome:
         student, binding = Student.of(self._layers), self._wish.limit is not None
         if self._trained:
-            formats = self._formats or [
-                resolving(low, high, _FLOAT_INPUT_BITS) for low, high in self._evidence.limits.T
-            ]
-            method, found = (
-                "trained",
-                self._whole(formats, trained_layers(self._layers, formats, self._wish.output, self._cores)),
-            )
+            method, found = "trained", self._as_trained()
         elif self._wish.bits:
             method, found = "uniform", self._uniform(self._wish.bits, saturate=True)
         elif self._network.is_stochastic:
             # One neuron may make up for another's error in the mean, but would not in a single draw.
             method, binding, found = "uniform", True, self._narrowest_uniform()
         else:
-            method, binding, (found, student, *_) = "search", True, self._search().run(student, self._tolerance)
+            method, binding, (found, student, *_) = "search", True, self._search(student)
+        limit = self._limit if binding else None
         for cores in (self._best_cores(found), self._cores):
             findings = [judge(found, cores, self._limit) for judge in self._judges]
             if not binding or all(finding.excess <= 1 for finding in findings):
-                return Outcome(
-                    found, cores, student, method, self._limit if binding else None, findings, self._evidence
-                )
+                return Outcome(found, cores, student, method, limit, findings, self._evidence)
         raise TargetError(self._shortfall(max(findings, key=lambda finding: finding.excess)))
 
     def _best_cores(self, found: Quantised) -> Cores:
@@ -130,25 +123,23 @@ class _Job:
 
     def _default_error(self) -> float:
         sample = self._evidence.judging[0].values[:_SPAN_ROWS] if self._wish.data is None else self._wish.data
-        outputs = wanted_outputs(self._network, self._wish.output, self._network.mean_field(sample))
-        if not np.isfinite(outputs).all():
-            raise InputError(
-                "the float model's output is not finite on some of its inputs. Check the data or the ranges."
-            )
+        outputs = wanted_outputs(self._network, self._wish.output, finite_scores(self._network, sample))
         # Outputs far apart, such as a pressure and a temperature, have a span that says nothing about any of them.
         span = min(np.ptp(outputs), 2 * np.ptp(outputs, axis=0).max())
         return DEFAULT_SHARE_OF_SPAN * float(span or abs(outputs).max() or 1.0)
 
     def _whole(self, formats: Sequence[Format], layers: Sequence[IntegerLayer]) -> Quantised:
-        bits = (
-            int(np.clip(np.ceil(2.5 - np.log2(self._limit or 1e-9)), 4, 20))
-            if self._wish.output == "probabilities"
-            else 0
-        )
+        bits = 0
+        if self._wish.output == "probabilities":  # the softmax's own roundings take about half of the error
+            bits = int(np.clip(np.ceil(2.5 - np.log2(self._limit or 1e-9)), 4, 20))
         return Quantised(formats, layers, self._wish.output, bits, self._wish.result)
 
     def _excess(self, quantised: Quantised) -> float:
         return max(judge(quantised, self._cores, self._limit).excess for judge in self._judges)
+
+    def _as_trained(self) -> Quantised:
+        formats = self._formats or [resolving(low, high, _FLOAT_INPUT_BITS) for low, high in self._evidence.limits.T]
+        return self._whole(formats, trained_layers(self._layers, formats, self._wish.output, self._cores))
 
     def _uniform(self, bits: tuple[int, int], saturate: bool) -> Quantised:
         data, limits = self._wish.data, self._evidence.limits
@@ -168,16 +159,16 @@ class _Job:
                 break
         return found
 
-    def _search(self) -> Search:
+    def _search(self, teacher: Student) -> Trial:
         wish, evidence = self._wish, self._evidence
         examples, tolerance = draw_examples(
             self._layers, wish.output, evidence.fitting, self._miss or 1e-5, _EXAMPLES, self._rng
         )
-        self._tolerance = tolerance or self._limit / 6 or 1e-9
         ends: Ends = "held" if wish.ranges is not None else "free" if wish.output == "class" else "near"
         formats = self._formats or InputFormats(examples.rows, evidence.limits, ends)
         rounding = Rounding(examples, formats, wish.output, self._cores)
-        return Search(rounding, self._whole, self._excess, BUDGETS[wish.effort], abs(self._strategy.seed))
+        search = Search(teacher, rounding, self._whole, self._excess, BUDGETS[wish.effort], abs(self._strategy.seed))
+        return search.run(tolerance or self._limit / 6 or 1e-9)
 
     def _shortfall(self, finding: Finding) -> str:
         wish = self._wish

@@ -21,6 +21,7 @@ from hwneuron.network.student import Examples, Student, is_step
 
 _LOG = logging.getLogger(__name__)
 _MOST_TRIALS = 14  # while none has passed
+_MOST_SHARED = 3000  # weights; beyond, trials are ranked without finding their shared adders, which takes long
 
 
 class Budget(NamedTuple):
@@ -43,6 +44,7 @@ class Trial(NamedTuple):
 
 @dataclass
 class Search:
+    teacher: Student
     rounding: Rounding
     assemble: Callable[[Sequence[Format], Sequence[IntegerLayer]], Quantised]
     excess_of: Callable[[Quantised], float]  # at most 1 for a design that passes
@@ -51,28 +53,21 @@ class Search:
 
     def __post_init__(self) -> None:
         self.trials: list[Trial] = []
+        self._weights = sum(weights.size for weights in self.teacher.weights)
 
-    def best(self) -> Trial:
-        """The smallest that passed, or else the closest."""
+    def run(self, tolerance: float) -> Trial:
+        """The smallest that passes, or else the closest. `tolerance` is about the RMS error that the target allows."""
+        price = tolerance**2 / (3 * self._weights)
+        trainable = not any(is_step(kind) for kinds in self.teacher.activations for kind in kinds)
+        if self.rounding.output == "class" and trainable:
+            self._with_students(price)
+        if not any(trial.excess <= 1 for trial in self.trials):
+            self._with_roundings(self.teacher, price, self.budget.roundings + 1, insist=True)
         return min(self.trials, key=lambda trial: (max(trial.excess, 1), trial.luts))
 
-    def run(self, teacher: Student, tolerance: float) -> Trial:
-        """`tolerance` is about the RMS error that the target allows."""
-        count = sum(weights.size for weights in teacher.weights)
-        price = tolerance**2 / (3 * count)
-        trainable = not any(is_step(kind) for kinds in teacher.activations for kind in kinds)
-        if self.rounding.output == "class" and trainable:
-            self._with_students(teacher, price)
-        if not self._passed():
-            self._with_roundings(teacher, price, self.budget.roundings + 1, insist=True)
-        return self.best()
-
-    def _passed(self) -> bool:
-        return any(trial.excess <= 1 for trial in self.trials)
-
-    def _with_students(self, teacher: Student, price: float) -> None:
+    def _with_students(self, price: float) -> None:
         """What training removes never comes back, so each student starts from one that passed at a lower price."""
-        starts, failed, rng = {0.0: teacher}, math.inf, np.random.default_rng(self.seed)
+        starts, failed, rng = {0.0: self.teacher}, math.inf, np.random.default_rng(self.seed)
         for _ in range(self.budget.students):
             # Each sees its own half of the examples, so that no two fall into the same hollow.
             rows = rng.permutation(len(self.rounding.examples.rows))[::2]
@@ -106,27 +101,19 @@ class Search:
     def _trial(self, student: Student, price: float) -> float:
         quantised = self.assemble(*self.rounding.quantise(student, price))
         excess = self.excess_of(quantised)
-        self.trials.append(
-            Trial(quantised, student, excess, _rough_luts(quantised, self.rounding) if excess <= 1 else math.inf)
-        )
-        _LOG.info(
-            "price %.3g: %.2f of the limit, %s, about %.0f LUTs",
-            price,
-            excess,
-            [len(n) for n in quantised.live()],
-            self.trials[-1].luts,
-        )
+        luts = self._size(quantised) if excess <= 1 else math.inf
+        self.trials.append(Trial(quantised, student, excess, luts))
+        _LOG.info("At a price of %.3g: %.2f of the limit, in about %.0f LUTs.", price, excess, luts)
         return excess
 
-
-def _rough_luts(quantised: Quantised, rounding: Rounding) -> float:
-    circuit, wiring = quantised.circuit(rounding.cores, lambda wiring: [value for value, _ in wiring.outputs])
-    if sum(np.count_nonzero(layer.weights) for layer in quantised.layers) < 1500:
-        return estimate_luts(circuit, rounding.cores.strategy.fabric)
-    # Finding the shared adders of a large network takes longer than it is worth here.
-    widths = [{i: number.width for i, number in enumerate(quantised.inputs)}]
-    widths += [{j: code.range.width for j, code in codes.items()} for codes in wiring.codes]
-    total = 0.0
-    for layer, sizes, neurons in zip(quantised.layers, widths, wiring.codes, strict=False):
-        total += layer.digits()[list(sizes)][:, list(neurons)].sum(axis=1) @ (np.array(list(sizes.values())) + 1)
-    return total
+    def _size(self, quantised: Quantised) -> float:
+        cores = self.rounding.cores
+        circuit, wiring = quantised.circuit(cores, lambda wiring: [value for value, _ in wiring.outputs])
+        if self._weights <= _MOST_SHARED:
+            return estimate_luts(circuit, cores.strategy.fabric)
+        widths = [{i: number.width for i, number in enumerate(quantised.inputs)}]
+        widths += [{j: code.range.width for j, code in codes.items()} for codes in wiring.codes]
+        total = 0.0
+        for layer, sizes, neurons in zip(quantised.layers, widths, wiring.codes, strict=False):
+            total += layer.digits()[list(sizes)][:, list(neurons)].sum(axis=1) @ (np.array(list(sizes.values())) + 1)
+        return total
