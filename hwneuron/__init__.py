@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from hwneuron.errors import HwneuronError, InputError, TargetError, ToolError, VerificationError
     from hwneuron.fixed import Format, Overflow, Rounding
     from hwneuron.network import Layer, Network, Neuron
+    from hwneuron.swarm import Swarm
+    from hwneuron.training import Training, train
 
 __all__ = [
     "Activation",
@@ -27,15 +29,18 @@ __all__ = [
     "Overflow",
     "Rounding",
     "StochasticDesign",
+    "Swarm",
     "Synthesis",
     "TargetError",
     "ToolError",
+    "Training",
     "Verification",
     "VerificationError",
     "activation",
     "build",
     "catalogue",
     "load",
+    "train",
     "verify",
 ]
 # Names load on first use, so that `hwneuron --help` need not wait for NumPy.
@@ -47,6 +52,8 @@ _HOMES = {
     "errors": ("HwneuronError", "InputError", "TargetError", "ToolError", "VerificationError"),
     "fixed": ("Format", "Overflow", "Rounding"),
     "network": ("Layer", "Network", "Neuron"),
+    "swarm": ("Swarm",),
+    "training": ("Training", "train"),
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwneuron.data import read_rows
-from hwneuron.data.columns import pick_columns
+from hwneuron.data.columns import Names, pick_columns
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 from hwneuron.network import Network
@@ -27,14 +27,14 @@ class Samples(NamedTuple):
     label: str | None = None
 
 
-def read_samples(data: Any, label: Any, network: Network) -> Samples:
+def read_samples(data: Any, label: Any, network: Network | None) -> Samples:
     """`data` is a file, an array or a DataFrame. `label` is one of its columns, by name or number, or the labels."""
     column = str(label) if isinstance(label, str | int | np.integer) else None
     if data is None:
         if label is not None:
             raise InputError("--label needs --data.")
         return Samples()
-    names = network.inputs or [None] * network.sizes[0]
+    names = None if network is None else network.inputs or [None] * network.sizes[0]
     if isinstance(data, str | os.PathLike):
         rows = read_rows(Path(data), names, label=column)
         found = Samples(rows.values.reshape(len(rows.values), -1), rows.labels, rows.names, Path(data).name, column)
@@ -53,11 +53,14 @@ def read_samples(data: Any, label: Any, network: Network) -> Samples:
             f"row {row + 1}, feature {feature + 1} of the data is {values[row, feature]}. Remove or replace it."
         )
     if len(values) < 2:
-        raise InputError("one row cannot show how the inputs vary. Give more, or their ranges with --range.")
+        raise InputError(
+            "one row cannot show how the inputs vary. Give more"
+            + (", or their ranges with --range." if network else ".")
+        )
     return found._replace(values=values)
 
 
-def _from_array(data: Any, names: Sequence[str | None], column: str | None) -> Samples:
+def _from_array(data: Any, names: Names | None, column: str | None) -> Samples:
     headings = [str(name) for name in data.columns] if hasattr(data, "columns") else None
     try:
         table = np.asarray(data)

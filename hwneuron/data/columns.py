@@ -29,16 +29,24 @@ def position_of(header: Sequence[str], name: str | None) -> int | None:
 
 
 def pick_columns(
-    header: Sequence[str] | None, count: int, names: Names, label: str | None, where: str, spacers: Collection[int] = ()
+    header: Sequence[str] | None,
+    count: int,
+    names: Names | None,
+    label: str | None,
+    where: str,
+    spacers: Collection[int] = (),
 ) -> Columns:
     """By name if the header has every input's, else all but the label's and empty ones. `where` is for errors."""
     labelled = None if label is None else _label_position(header, count, label)
+    others = [index for index in range(count) if index != labelled and index not in spacers]
+    indexed = bool(
+        header and re.fullmatch(r"|unnamed: 0", header[0].strip().casefold()) and 0 in others
+    )  # by a DataFrame
+    names = [None] * max(len(others) - indexed, 1) if names is None else names
     positions = [position_of(header or [], name) for name in names]
     features, by_name = [position for position in positions if position is not None], None not in positions
     if not by_name:
-        features = [index for index in range(count) if index != labelled and index not in spacers]
-        if header and len(features) == len(names) + 1 and re.fullmatch(r"|unnamed: 0", header[0].strip().casefold()):
-            features = features[1:]  # a DataFrame's index
+        features = others[indexed and len(others) == len(names) + 1 :]
         if len(features) != len(names):
             raise InputError(_miscount(len(features), names, labelled is not None, where))
         # Made-up names, x0, x1 and so on, say nothing against a header that differs from them.

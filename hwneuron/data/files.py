@@ -17,8 +17,11 @@ from hwneuron.errors import InputError
 _ROWS_AT_ONCE = 1 << 16
 
 
-def read_rows(path: Path, names: Names, exact: bool = False, label: str | None = None) -> Rows:
-    """The columns with these names, or all but the label's if the count matches. `exact` keeps every decimal digit."""
+def read_rows(path: Path, names: Names | None, exact: bool = False, label: str | None = None) -> Rows:
+    """The columns with these names, or all but the label's if the count matches or there are no names.
+
+    `exact` keeps every decimal digit.
+    """
     try:
         if _is_npy(path):
             return _read_npy(path, names, label)
@@ -63,7 +66,7 @@ def _is_npy(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
-def _read_npy(path: Path, names: Names, label: str | None) -> Rows:
+def _read_npy(path: Path, names: Names | None, label: str | None) -> Rows:
     try:
         # Mapping the file checks its size against its header before any memory is taken.
         values: NDArray[Any] = np.asarray(np.lib.format.open_memmap(path, mode="r"))
@@ -73,7 +76,7 @@ def _read_npy(path: Path, names: Names, label: str | None) -> Rows:
         raise InputError(f"this is not a whole .npy file of numbers ({error}).") from None
     if values.dtype.kind not in "biuf":
         raise InputError(f"its values are {values.dtype}, and real numbers are needed.")
-    columns = len(names) + (label is not None)
+    columns = len(names) + (label is not None) if names else math.prod(values.shape[1:])
     if values.ndim == 0 or math.prod(values.shape[1:]) != columns or (values.ndim > 2 and columns == 1):
         hint = " If a column holds labels, give its number with --label." * (
             values.shape[1:] == (columns + 1,) and columns > 1

@@ -31,12 +31,13 @@ class Rows(NamedTuple):
     names: list[str] | None = None  # the headings of the columns that were read
 
 
-def read_text(lines: Iterable[str], names: Names, exact: bool, label: str | None) -> Rows:
+def read_text(lines: Iterable[str], wanted: Names | None, exact: bool, label: str | None) -> Rows:
     lines = iter(lines)
     head = list(islice(lines, _HEAD_LINES))
     separator = _separator(head)
     rows = _rows(chain(head, lines), separator)
     opening = list(islice(rows, _HEAD_LINES))
+    names = wanted or [None] * max(max((len(cells) for _, cells in opening[-5:]), default=0) - bool(label), 1)
     start = _first_data_row(opening, names, label)
     if start == len(opening):
         raise InputError("it has no rows of numbers.")
@@ -57,8 +58,8 @@ def read_text(lines: Iterable[str], names: Names, exact: bool, label: str | None
     )
     header = header if header and len(header) == count else None
     filled = {index for cells in (header or [], *table) for index, cell in enumerate(cells) if cell.strip()}
-    spacers = set(range(count)) - filled if count > len(names) + bool(label) else set()
-    columns = pick_columns(header, count, names, label, f"line {line}", spacers)
+    spacers = set(range(count)) - filled if not wanted or count > len(names) + bool(label) else set()
+    columns = pick_columns(header, count, wanted, label, f"line {line}", spacers)
     # Under a header of one column, a comma cannot separate columns.
     rejoin = separator == "," and count == 1 and named
 

@@ -17,7 +17,7 @@ def label_figures(
     network: Network, output: Output, labels: Sequence[Label], wanted: Floats | Integers, hardware: Floats
 ) -> dict[str, Any] | None:
     """Accuracy for classes, and the RMS error for one numeric output. None if the labels do not suit the model."""
-    keys, size = list(map(_key, labels)), network.sizes[-1]
+    keys, size = list(map(label_key, labels)), network.sizes[-1]
     if size == 1 and output != "class" and not network.is_classifier and all(isinstance(key, float) for key in keys):
         known = np.isfinite(truths := np.array(keys))
         if not known.any():
@@ -27,7 +27,7 @@ def label_figures(
             "measure": "RMS error",
             "rows": int(known.sum()),
         }
-    classes, seen = list(map(_key, network.classes or range(network.class_count))), set(keys)
+    classes, seen = list(map(label_key, network.classes or range(network.class_count))), set(keys)
     if not seen <= set(classes):
         if len(seen) != len(classes) or not all(isinstance(name, float) for name in classes):
             stray = next(label for label, key in zip(labels, keys, strict=True) if key not in classes)
@@ -43,7 +43,7 @@ def label_figures(
     return dict(zip(("float", "hardware"), shares, strict=True)) | {"measure": "accuracy", "rows": len(keys)}
 
 
-def _key(label: Label) -> float | str:
+def label_key(label: Label) -> float | str:
     """1, 1.0 and "1,0" are the same label, as "Setosa" and "setosa " are."""
     text = str(label).strip().casefold()
     try:

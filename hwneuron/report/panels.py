@@ -6,13 +6,16 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
+Style = Literal["line", "dashed", "points", "dots", "bars", "plus", "minus", "nodes", "steps", "ports"]
+
 
 @dataclass(frozen=True)
 class Series:
     x: ArrayLike
     y: ArrayLike
     label: str = ""
-    style: Literal["line", "dashed", "points", "dots", "bars"] = "line"
+    style: Style = "line"
+    width: float | None = None  # of a line, if not its style's
 
 
 @dataclass(frozen=True)
@@ -23,4 +26,5 @@ class Panel:
     series: Sequence[Series] = ()
     image: ArrayLike | None = None  # rows of values from 0 to 1, the first at the bottom
     log: str = ""  # the axes that are logarithmic
+    bare: bool = False  # a drawing, with no axes
     least_height: float = 0.0  # so that noise about zero looks as small as it is

@@ -15,11 +15,17 @@ from hwneuron.report.summary import Summary
 
 _REFERENCE, _HARDWARE, _LIMIT = "#1f2933", "#1f77b4", "#c0392b"
 _FEW_POINTS = 600
+_BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 4}
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"lw": 1.2},
     "dashed": {"lw": 1, "ls": "--", "color": _REFERENCE},
     "points": {"ls": "", "marker": "o", "ms": 3.5, "color": _HARDWARE},
     "dots": {"ls": "", "marker": ".", "ms": 1.5, "color": _HARDWARE},
+    "plus": {"color": _HARDWARE, "alpha": 0.6},
+    "minus": {"color": _LIMIT, "alpha": 0.6},
+    "nodes": {"ls": "", "marker": "o", "ms": 9, "color": _REFERENCE, "mfc": "white"},
+    "steps": {"ls": "", "marker": "s", "ms": 9, "color": _REFERENCE},
+    "ports": {"ls": "", "marker": ".", "ms": 7, "color": _REFERENCE},
 }
 
 
@@ -69,16 +75,19 @@ def panel_figure(title: str, panels: Sequence[Panel]) -> Figure:
                 axes.bar(series.x, series.y, 0.8 * min(np.diff(series.x), default=1), label=series.label)
                 axes.xaxis.get_major_locator().set_params(integer=isinstance(series.x, range), min_n_ticks=1)  # type: ignore[call-arg]
             else:
-                axes.plot(series.x, series.y, label=series.label, **_STYLES[series.style])
+                look: dict[str, Any] = _STYLES[series.style] | ({} if series.width is None else {"lw": series.width})
+                axes.plot(series.x, series.y, label=series.label, **look)
         if panel.image is not None:
             axes.imshow(panel.image, "Greys", aspect="auto", interpolation="nearest", origin="lower", vmin=0, vmax=1)
+        elif panel.bare:
+            axes.set_axis_off()
         else:
             axes.grid(alpha=0.25)
         if panel.least_height:
             low, high = axes.get_ylim()
             axes.set_ylim(min(low, -panel.least_height / 2), max(high, panel.least_height / 2))
         if any(series.label for series in panel.series):
-            axes.legend(frameon=False, fontsize="small")
+            axes.legend(frameon=False, fontsize="small", **(_BELOW if panel.bare else {}))
     return figure
 
 

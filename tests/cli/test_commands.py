@@ -187,3 +187,18 @@ def test_a_model_from_a_spreadsheet_to_its_classes(command):
     assert "--data, or their ranges" in command("build 'my model.onnx'", 2)
     assert "missing.onnx" in command("build missing.onnx --range 0:1", 2)
     assert "widen --in" in command("build 'my model.onnx' --range=-4:4 --in s2f-1 --effort low", 1)
+
+
+def test_training_then_building(command):
+    rows = np.random.default_rng(0).uniform(0, 9, (80, 2)).round(2)
+    lines = (f"{i},{a},{'far' if a + b > 9 else 'Near'},{b}\n" for i, (a, b) in enumerate(rows))
+    Path("data.csv").write_text(",a,kind,b\n" + "".join(lines))
+    line = "train data.csv --label kind --hidden 3 --iterations 300 --restarts 1 --json -o"
+    summary = command(f"{line} model.onnx")
+    assert (summary["hidden"], summary["classes"], summary["score"] > 0.95) == (3, ["Near", "far"], True)
+    assert command(f"{line} again/../model.onnx", 2)["message"].startswith("the model must be")
+    first = Path("model.onnx").read_bytes()
+    assert (command(f"{line} model.onnx"), Path("model.onnx").read_bytes()) == (summary, first)
+    built = command("build model.onnx --data data.csv --effort low --json")
+    assert (built["output"], [port["name"] for port in built["inputs"]]) == ("class", ["a", "b"])
+    assert "Did you mean 'kind'" in command("train data.csv --label kinds -o other.onnx", 2)

@@ -1,0 +1,133 @@
+"""Evolving a network: the swarm flies, the PEs are simplified by their slopes, and what is left is polished."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hwneuron.fixed import Floats, Integers
+from hwneuron.network import Network
+from hwneuron.swarm.genome import Fitness, Genome
+from hwneuron.swarm.optimiser import Array, Flight, Swarm
+from hwneuron.swarm.slopes import Fates, Sloped, Thresholds, plain, simplified
+from hwneuron.swarm.task import Task
+
+LUT_PRICE = 1e-4  # in mean squared error, at a cost of 1
+_HELD_OUT, _FEWEST_TO_HOLD_OUT = 0.2, 30
+_MOST_ROWS = 4096  # that one flight sees
+# Whatever the rows allow, no slope above the first is "near zero", and none below the second is "large".
+_SMALL, _LARGE = 1.0, 2.0
+_ALLOWED_LOSS = 0.005  # on the rows that were fitted; for regression, also on those held out
+_POLISH_SHARE, _SNAPSHOTS = 0.5, 200
+
+
+class Evolved(NamedTuple):
+    before: Network
+    after: Network
+    layers: list[Sloped]  # of `before`, on raw features
+    thresholds: Thresholds
+    flights: list[Flight]
+    slopes: Floats  # of the best flight's PEs, at evenly spaced iterations
+    held_out: dict[str, float] | None  # the rows, and the score on them before and after the simplifications
+    interrupted: bool
+
+
+@dataclass(frozen=True)
+class Evolution:
+    task: Task
+    swarm: Swarm
+    cost: float
+    restarts: int
+    prune_below: float | None
+    step_above: float | None
+    progress: Callable[[float], object]  # gets the best fitness after each iteration
+
+    @property
+    def iterations(self) -> int:
+        return self.swarm.iterations * self.restarts + int(self.swarm.iterations * _POLISH_SHARE)
+
+    def run(self, hidden: Sequence[int], start: Network | None, seed: int) -> Evolved:
+        with threadpool_limits(1):  # so that results do not depend on the number of cores
+            return self._run(hidden, start, np.random.default_rng(seed))
+
+    def _run(self, hidden: Sequence[int], start: Network | None, rng: np.random.Generator) -> Evolved:
+        task = self.task
+        fitted, held = task.split(_HELD_OUT * (len(task.rows) >= _FEWEST_TO_HOLD_OUT), rng)
+        genome = Genome([task.rows.shape[1], *hidden, task.targets.shape[1]])
+        origin = None if start is None else genome.encoded(task.standardised(start))
+        reach = np.maximum(np.ones(len(genome), np.float32), 0 if origin is None else abs(origin))
+
+        flights, trails = list[Flight](), list[list[Array]]()
+        while len(flights) < self.restarts and not any(flight.stopped == "interrupted" for flight in flights):
+            trails.append([])
+            flights.append(self._fly(self.swarm, genome, fitted, (-reach, reach), origin, rng, trails[-1]))
+        best = min(range(len(flights)), key=lambda index: flights[index].fitness)
+        position, interrupted = flights[best].position, flights[-1].stopped == "interrupted"
+        layers = task.raw_layers(genome.decoded(position))
+        thresholds = self._thresholds(layers, fitted, held)
+        fates = thresholds.fates(layers)
+        before, after = task.network(plain(layers, task.regression)), self._network(layers, fates)
+        scores = (
+            {"rows": len(held), "before": task.score(before, held), "after": task.score(after, held)}
+            if len(held)
+            else None
+        )
+
+        if not interrupted and self.swarm.iterations:
+            # The PEs that were removed stay at zero, and the steps at their slopes. The rest learns from every row.
+            flat, lower, upper = np.concatenate(fates), -reach, reach.copy()
+            settled = genome.slope_places()[np.flatnonzero(flat != "sigmoid")]
+            lower[settled] = upper[settled] = position[settled] * (flat[flat != "sigmoid"] == "step")
+            swarm = replace(self.swarm, iterations=int(self.swarm.iterations * _POLISH_SHARE))
+            polish = self._fly(swarm, genome, rng.permutation(len(task.rows)), (lower, upper), position, rng, [])
+            polished = self._network(task.raw_layers(genome.decoded(polish.position)), fates)
+            after = polished if task.score(polished) >= task.score(after) - _ALLOWED_LOSS else after
+            interrupted = polish.stopped == "interrupted"
+        slopes = genome.slopes(np.array([*trails[best], position]))
+        return Evolved(before, after, layers, thresholds, flights, slopes, scores, interrupted)
+
+    def _fly(
+        self,
+        swarm: Swarm,
+        genome: Genome,
+        rows: Integers,
+        bounds: tuple[Array, Array],
+        start: Array | None,
+        rng: np.random.Generator,
+        trail: list[Array],
+    ) -> Flight:
+        task, rows, iteration = self.task, rows[:_MOST_ROWS], iter(range(swarm.iterations))
+
+        def note(position: Array, fitness: float) -> None:
+            if next(iteration) % (swarm.iterations // _SNAPSHOTS + 1) == 0:
+                trail.append(position)
+            self.progress(fitness)
+
+        fitness = Fitness(genome, task.rows[rows], task.targets[rows], task.regression, self.cost * LUT_PRICE)
+        return swarm.minimise(fitness, *bounds, rng, start, note)
+
+    def _network(self, layers: Sequence[Sloped], fates: Fates) -> Network:
+        return self.task.network(simplified(layers, fates, self.task.regression))
+
+    def _thresholds(self, layers: Sequence[Sloped], fitted: Integers, held: Integers) -> Thresholds:
+        """Those given, or else the boldest that keep the score: first for pruning, and then for steps."""
+        task, sizes = self.task, np.unique(abs(np.concatenate([layer.slopes for layer in layers[:-1]]))).tolist()
+        chosen = Thresholds(self.prune_below or 0.0, self.step_above or np.inf)
+        allowed = [(fitted[:_MOST_ROWS], _ALLOWED_LOSS), (held, _ALLOWED_LOSS * task.regression)][: 1 + bool(len(held))]
+        floors = [
+            (rows, task.score(self._network(layers, chosen.fates(layers)), rows) - loss) for rows, loss in allowed
+        ]
+
+        def boldest(options: list[Thresholds]) -> Thresholds:
+            networks = ((option, self._network(layers, option.fates(layers))) for option in options)
+            return next(
+                (option for option, net in networks if all(task.score(net, r) >= floor for r, floor in floors)), chosen
+            )
+
+        if self.prune_below is None:
+            chosen = boldest([chosen._replace(prune=size) for size in sizes[::-1] if size <= _SMALL])
+        if self.step_above is None:
+            chosen = boldest([chosen._replace(step=size) for size in sizes if size >= _LARGE])
+        return chosen

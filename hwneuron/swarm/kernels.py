@@ -1,0 +1,100 @@
+"""The compiled loops that decode and score a whole swarm. They skip every weight and PE that rests at zero."""
+
+import numba
+import numpy as np
+
+from hwneuron.swarm.optimiser import Array
+
+STEEPEST, WIDEST_BIAS = 16.0, 2.5
+WEIGHT_REST, SLOPE_REST = 0.3, 0.2
+# What the fitness takes the hardware to cost, in LUTs.
+_WEIGHT_LUTS, _SIGMOID_LUTS, _STEP_LUTS = 6.0, 20.0, 3.0
+_ROWS_AT_ONCE = 1024
+_compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
+
+
+@_compiled
+def decode(positions: Array, sizes: Array) -> tuple[Array, Array]:
+    """Each PE's weights, bias and slope, in the places of its positions; and each network's LUTs.
+
+    The LUTs fade in with each weight and each slope, so that the swarm can feel its way to zero.
+    """
+    values, luts = np.zeros_like(positions), np.zeros(len(positions))
+    live, real = np.ones((len(sizes), sizes.max()), positions.dtype), positions.dtype.type
+    for particle in range(len(positions)):
+        at = 0
+        for layer in range(1, len(sizes)):
+            count = sizes[layer - 1]
+            for pe in range(sizes[layer]):
+                own, out = positions[particle, at : at + count + 2], values[particle, at : at + count + 2]
+                at += count + 2
+                root = max(abs(own[-1]) - SLOPE_REST, 0) / (1 - SLOPE_REST)
+                steepness, live[layer, pe] = STEEPEST * root * root, root > 0
+                if root == 0:
+                    continue
+                length, digits = real(1e-12), real(0)
+                for i in range(count):
+                    out[i] = (own[i] - min(max(own[i], real(-WEIGHT_REST)), real(WEIGHT_REST))) * live[layer - 1, i]
+                    length += out[i] * out[i]
+                length = np.sqrt(length)
+                for i in range(count):
+                    out[i] /= length
+                    digits += np.sqrt(min(real(3) * abs(out[i]), real(1)))
+                out[-2], out[-1] = own[-2] * WIDEST_BIAS, np.copysign(steepness, own[-1])
+                curve = _SIGMOID_LUTS + (_STEP_LUTS - _SIGMOID_LUTS) * min(steepness / STEEPEST, 1)
+                luts[particle] += np.sqrt(min(steepness, 1)) * (curve + _WEIGHT_LUTS * digits)
+    return values, luts
+
+
+@_compiled
+def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, linear_output: bool) -> Array:
+    """Summed for each particle. `rows` and `targets` have a row for each feature or output, and all are float32."""
+    errors, signals = np.zeros(len(values)), np.zeros((sizes.sum(), _ROWS_AT_ONCE), np.float32)
+    for start in range(0, rows.shape[1], _ROWS_AT_ONCE):
+        count = min(_ROWS_AT_ONCE, rows.shape[1] - start)
+        signals[: sizes[0], :count] = rows[:, start : start + count]
+        for particle in range(len(values)):
+            at, first = 0, 0
+            for layer in range(1, len(sizes)):
+                inputs, last = sizes[layer - 1], layer == len(sizes) - 1
+                for pe in range(sizes[layer]):
+                    # sigmoid(z) is (1 + tanh(z / 2)) / 2.
+                    gain = values[particle, at + inputs + 1] * np.float32(1 if last and linear_output else 0.5)
+                    if gain != 0 or last:
+                        total = signals[first + inputs + pe, :count]
+                        total[:] = values[particle, at + inputs] * gain
+                        for i in range(inputs):
+                            weight = values[particle, at + i] * gain
+                            if weight != 0:
+                                source = np.uint64(first + i)
+                                for row in range(count):
+                                    total[row] += weight * signals[source, row]
+                        if not (last and linear_output):
+                            _tanh(total)
+                        if last:
+                            errors[particle] += _distance(total, targets[pe, start : start + count])
+                    at += inputs + 2
+                first += inputs
+    return errors
+
+
+@_compiled
+def _tanh(values: Array) -> None:
+    """Its Padé approximant, which is within 1e-4 and runs in vector units."""
+    f = np.float32
+    for i in range(len(values)):
+        x = min(max(values[i], f(-4.97)), f(4.97))
+        s = x * x
+        values[i] = (
+            x
+            * (f(135135) + s * (f(17325) + s * (f(378) + s)))
+            / (f(135135) + s * (f(62370) + s * (f(3150) + s * f(28))))
+        )
+
+
+@_compiled
+def _distance(found: Array, wanted: Array) -> np.float32:
+    total = np.float32(0)
+    for i in range(len(found)):
+        total += (found[i] - wanted[i]) * (found[i] - wanted[i])
+    return total

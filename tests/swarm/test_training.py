@@ -1,0 +1,97 @@
+import numpy as np
+import onnxruntime
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.model_selection import train_test_split
+from sklearn.neural_network import MLPClassifier
+
+import hwneuron as hw
+from hwneuron.swarm.genome import Fitness
+
+X, TEST, Y, TEST_Y = train_test_split(*load_iris(return_X_y=True), test_size=0.3, random_state=0)
+
+
+def quick(data, label, iterations=400, **options):
+    return hw.train(data, label, restarts=1, swarm=hw.Swarm(iterations=iterations), **options)
+
+
+def test_a_classifier_on_raw_features_as_a_standard_file(tmp_path):
+    names, raw = (
+        np.array(["wild", "Tame", "garden"]),
+        lambda x: np.column_stack([x * [1000, 1, 0.01, 1] + 50, np.full(len(x), 7)]),
+    )
+    training = quick(raw(X), names[Y], 1000)
+    session = onnxruntime.InferenceSession(training.save(tmp_path / "iris.onnx"))
+    scores, labels = session.run(None, {session.get_inputs()[0].name: raw(TEST).astype(np.float32)})[:2]
+    assert np.sort(names)[scores.argmax(axis=1)].tolist() == labels.tolist()
+    assert np.mean(labels == names[TEST_Y]) > 0.92
+    summary, hidden = training.summary(), training.network.layers[0]
+    assert (summary["hidden"], summary["pruned"] >= 4) == (8, True)
+    assert (len(hidden), sum(kind.name == "step" for kind in hidden.activations)) == (
+        8 - summary["pruned"],
+        summary["steps"],
+    )
+    assert not hidden.weights[-1].any()
+
+
+def test_regression_with_two_hidden_layers():
+    x = np.random.default_rng(0).uniform(-2, 2, (600, 2))
+    y = 100 * np.tanh(x[:, 0] - x[:, 1]) + 500
+    training = quick(x[:300], y[:300], hidden="4,3")
+    assert (training.summary()["task"], training.evolved.sizes) == ("regression", [2, 4, 3, 1])
+    assert np.std(training.network(x[300:])[:, 0] - y[300:]) < 0.15 * y.std()
+
+
+def test_cost_trades_accuracy_for_weights():
+    free, dear = (quick(X, Y, cost=cost).summary() for cost in (0, 20))
+    assert dear["weights"] < free["weights"] / 2
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_imported_network_is_simplified_by_the_thresholds_given(classes):
+    labels = np.minimum(Y, classes - 1)
+    model = MLPClassifier([5], "logistic", solver="lbfgs", alpha=0.5, max_iter=900, random_state=0).fit(X, labels)
+    same = quick(X, labels, 0, start=model, prune_below=0, step_above=np.inf)
+    assert same.network.predict(TEST).tolist() == model.predict(TEST).tolist()
+    sizes = np.sort(np.abs(same.summary()["slopes"][0]))
+    summary = quick(X, labels, 0, start=model, prune_below=sizes[1], step_above=sizes[4]).summary()
+    assert (summary["pruned"], summary["steps"], summary["sizes"]["after"]) == (2, 1, [4, 3, classes])
+    assert np.mean(quick(X, labels, 100, start=model).network.predict(X) == labels) >= 0.96
+
+
+def test_ctrl_c_keeps_the_best_network(monkeypatch):
+    calls, real = iter(range(10**6)), Fitness.__call__
+
+    def interrupted(self, positions):
+        if next(calls) == 300:
+            raise KeyboardInterrupt
+        return real(self, positions)
+
+    monkeypatch.setattr(Fitness, "__call__", interrupted)
+    summary = hw.train(X, Y).summary()
+    assert (summary["stopped"], summary["iterations"], summary["score"] > 0.9, next(calls)) == (
+        "interrupted",
+        299,
+        True,
+        301,
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "label", "options", "message"),
+    [
+        (X, ["a"] * len(X), {}, "every row has the label 'a'"),
+        (X, None, {}, "needs labels"),
+        (X, "species", {}, "no column is named species"),
+        (X[:3], [0, 1, 0], {}, "at least 4 rows"),
+        (X * 0, Y, {}, "every feature is constant"),
+        (X, np.where(Y == 2, np.nan, Y), {}, "the label of row"),
+        (X, list("ab" * 52 + "a"), {"task": "regression"}, "needs numbers"),
+        (X, Y, {"hidden": "8,0"}, "from 1 to 1,024"),
+        (X, Y, {"prune_below": 3, "step_above": 2}, "must lie below"),
+        (X, Y, {"start": hw.Network([hw.Layer(np.ones((4, 2)), 0, "relu"), hw.Layer(np.ones((2, 3)))])}, "it has relu"),
+    ],
+)
+def test_mistakes_are_named(data, label, options, message):
+    with pytest.raises(hw.InputError, match=message):
+        quick(data, label, **options)
