@@ -145,8 +145,9 @@ def train(
             bar.set_postfix_str(f"fitness {fitness:.4g}", refresh=False)
             bar.update()
 
-        evolution = Evolution(problem, swarm, cost, whole("restarts", restarts, 1), prune_below, step_above, advance)
-        bar.total = evolution.iterations
+        flights, iterations = whole("restarts", restarts, 1), swarm.iterations_for(numbers)
+        evolution = Evolution(problem, swarm, iterations, cost, flights, prune_below, step_above, advance)
+        bar.total = evolution.all_iterations
         return Training(problem, evolution.run(sizes, start, abs(whole("the seed", seed, -(1 << 64)))))
 
 

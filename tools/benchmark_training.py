@@ -50,7 +50,7 @@ def one_split(name, seed):
 
 
 def speed(name):
-    """Seconds for 60 particles and 1,000 iterations on a ring, with the same network and error."""
+    """Seconds for 60 particles and 1,000 iterations on a ring, on the same network and rows."""
     from pyswarms.single import LocalBestPSO
 
     x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
@@ -66,6 +66,7 @@ def speed(name):
         return np.square(signals - targets).sum() / len(x)
 
     ones = np.ones(len(genome), np.float32)
+    Fitness(genome, x, targets, False, 0)(ones[None])  # compiling is no part of either time
     peer = LocalBestPSO(
         60, len(genome), {"c1": 1.496, "c2": 1.496, "w": 0.7298, "k": 3, "p": 2}, (-ones, ones), static=True
     )

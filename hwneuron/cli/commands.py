@@ -231,7 +231,7 @@ def train(
         float | None, Option(metavar="K", help="Make steps of PEs with slopes from this size.")
     ] = None,
     particles: Annotated[int, Option(metavar="N", help="In the swarm.")] = 60,
-    iterations: Annotated[int, Option(metavar="N", help="Of each flight; 0 only simplifies --start.")] = 1000,
+    iterations: Annotated[int | None, Option(metavar="N", help="Of each flight; 0 only simplifies --start.")] = None,
     restarts: Annotated[int, Option(metavar="N", help="Flights, of which the best is kept.")] = 3,
     update: Annotated[str, Option(metavar="U", help="constriction or inertia.")] = "constriction",
     neighbourhood: Annotated[str, Option(metavar="N", help="ring_then_global, ring or global.")] = "ring_then_global",

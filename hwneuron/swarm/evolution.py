@@ -18,8 +18,10 @@ LUT_PRICE = 1e-4  # in mean squared error, at a cost of 1
 _HELD_OUT, _FEWEST_TO_HOLD_OUT = 0.2, 30
 _MOST_ROWS = 4096  # that one flight sees
 # Whatever the rows allow, no slope above the first is "near zero", and none below the second is "large".
-_SMALL, _LARGE = 1.0, 2.0
-_ALLOWED_LOSS = 0.005  # on the rows that were fitted; for regression, also on those held out
+_SMALL, _LARGE = 1.0, 1.0
+_ALLOWED_LOSS = 0.005
+_FITTED_LOSS = 0.02  # the polish wins most of this back
+_STEEP_POSITION = 0.6  # a slope of 4
 _POLISH_SHARE, _SNAPSHOTS = 0.5, 200
 
 
@@ -38,6 +40,7 @@ class Evolved(NamedTuple):
 class Evolution:
     task: Task
     swarm: Swarm
+    iterations: int  # of one flight
     cost: float
     restarts: int
     prune_below: float | None
@@ -45,8 +48,8 @@ class Evolution:
     progress: Callable[[float], object]  # gets the best fitness after each iteration
 
     @property
-    def iterations(self) -> int:
-        return self.swarm.iterations * self.restarts + int(self.swarm.iterations * _POLISH_SHARE)
+    def all_iterations(self) -> int:
+        return self.iterations * self.restarts + int(self.iterations * _POLISH_SHARE)
 
     def run(self, hidden: Sequence[int], start: Network | None, seed: int) -> Evolved:
         with threadpool_limits(1):  # so that results do not depend on the number of cores
@@ -62,7 +65,7 @@ class Evolution:
         flights, trails = list[Flight](), list[list[Array]]()
         while len(flights) < self.restarts and not any(flight.stopped == "interrupted" for flight in flights):
             trails.append([])
-            flights.append(self._fly(self.swarm, genome, fitted, (-reach, reach), origin, rng, trails[-1]))
+            flights.append(self._fly(self.iterations, genome, fitted, (-reach, reach), origin, rng, trails[-1]))
         best = min(range(len(flights)), key=lambda index: flights[index].fitness)
         position, interrupted = flights[best].position, flights[-1].stopped == "interrupted"
         layers = task.raw_layers(genome.decoded(position))
@@ -75,13 +78,14 @@ class Evolution:
             else None
         )
 
-        if not interrupted and self.swarm.iterations:
-            # The PEs that were removed stay at zero, and the steps at their slopes. The rest learns from every row.
+        if not interrupted and self.iterations:
+            # The PEs that were removed stay at zero, and the steps stay steep. The rest learns from every row.
             flat, lower, upper = np.concatenate(fates), -reach, reach.copy()
             settled = genome.slope_places()[np.flatnonzero(flat != "sigmoid")]
-            lower[settled] = upper[settled] = position[settled] * (flat[flat != "sigmoid"] == "step")
-            swarm = replace(self.swarm, iterations=int(self.swarm.iterations * _POLISH_SHARE))
-            polish = self._fly(swarm, genome, rng.permutation(len(task.rows)), (lower, upper), position, rng, [])
+            steep = np.copysign(np.maximum(abs(position[settled]), _STEEP_POSITION), position[settled])
+            lower[settled] = upper[settled] = steep * (flat[flat != "sigmoid"] == "step")
+            iterations = int(self.iterations * _POLISH_SHARE)
+            polish = self._fly(iterations, genome, rng.permutation(len(task.rows)), (lower, upper), position, rng, [])
             polished = self._network(task.raw_layers(genome.decoded(polish.position)), fates)
             after = polished if task.score(polished) >= task.score(after) - _ALLOWED_LOSS else after
             interrupted = polish.stopped == "interrupted"
@@ -90,7 +94,7 @@ class Evolution:
 
     def _fly(
         self,
-        swarm: Swarm,
+        iterations: int,
         genome: Genome,
         rows: Integers,
         bounds: tuple[Array, Array],
@@ -98,15 +102,15 @@ class Evolution:
         rng: np.random.Generator,
         trail: list[Array],
     ) -> Flight:
-        task, rows, iteration = self.task, rows[:_MOST_ROWS], iter(range(swarm.iterations))
+        task, rows, iteration = self.task, rows[:_MOST_ROWS], iter(range(iterations))
 
         def note(position: Array, fitness: float) -> None:
-            if next(iteration) % (swarm.iterations // _SNAPSHOTS + 1) == 0:
+            if next(iteration) % (iterations // _SNAPSHOTS + 1) == 0:
                 trail.append(position)
             self.progress(fitness)
 
         fitness = Fitness(genome, task.rows[rows], task.targets[rows], task.regression, self.cost * LUT_PRICE)
-        return swarm.minimise(fitness, *bounds, rng, start, note)
+        return replace(self.swarm, iterations=iterations).minimise(fitness, *bounds, rng, start, note)
 
     def _network(self, layers: Sequence[Sloped], fates: Fates) -> Network:
         return self.task.network(simplified(layers, fates, self.task.regression))
@@ -115,7 +119,10 @@ class Evolution:
         """Those given, or else the boldest that keep the score: first for pruning, and then for steps."""
         task, sizes = self.task, np.unique(abs(np.concatenate([layer.slopes for layer in layers[:-1]]))).tolist()
         chosen = Thresholds(self.prune_below or 0.0, self.step_above or np.inf)
-        allowed = [(fitted[:_MOST_ROWS], _ALLOWED_LOSS), (held, _ALLOWED_LOSS * task.regression)][: 1 + bool(len(held))]
+        allowed = [
+            (fitted[:_MOST_ROWS], _ALLOWED_LOSS if task.regression or not self.iterations else _FITTED_LOSS),
+            (held, _ALLOWED_LOSS * task.regression),
+        ][: 1 + bool(len(held))]
         floors = [
             (rows, task.score(self._network(layers, chosen.fates(layers)), rows) - loss) for rows, loss in allowed
         ]

@@ -15,7 +15,7 @@ from hwneuron.swarm.optimiser import Array
 from hwneuron.swarm.slopes import Sloped
 
 # A squared slope counts as this much error on one row. That keeps a margin round each boundary.
-_OUTPUT_DECAY, _HIDDEN_DECAY = 0.05, 0.02
+_OUTPUT_DECAY, _HIDDEN_DECAY = 0.04, 0.1
 
 
 class Genome:
@@ -67,12 +67,12 @@ class Genome:
 
 
 class Fitness:
-    """The mean squared error of the outputs, plus `price` for each LUT, plus a light decay of the slopes."""
+    """The mean squared error, or shortfall of the classes' margins; `price` for each LUT; and a decay of the slopes."""
 
     def __init__(self, genome: Genome, rows: Floats, targets: Floats, linear_output: bool, price: float) -> None:
         self._genome, self._linear, self._price = genome, linear_output, price
         self._rows = np.ascontiguousarray(rows.T, np.float32)
-        self._targets = np.ascontiguousarray(targets.T if linear_output else 2 * targets.T - 1, np.float32)
+        self._targets = np.ascontiguousarray(targets.T, np.float32)
         self._slopes, outputs = genome.slope_places(), genome.sizes[-1]
         self._decay = np.full(len(self._slopes), _HIDDEN_DECAY)
         self._decay[-outputs:] = 0 if linear_output else _OUTPUT_DECAY / outputs
@@ -81,4 +81,4 @@ class Fitness:
         values, luts = decode(positions, self._genome.sizes)
         errors = squared_errors(values, self._genome.sizes, self._rows, self._targets, self._linear)
         decay = np.square(values[:, self._slopes]) @ self._decay
-        return (errors / (1 if self._linear else 4) + decay) / self._rows.shape[1] + self._price * luts
+        return (errors + decay) / self._rows.shape[1] + self._price * luts

@@ -9,6 +9,7 @@ STEEPEST, WIDEST_BIAS = 16.0, 2.5
 WEIGHT_REST, SLOPE_REST = 0.3, 0.2
 # What the fitness takes the hardware to cost, in LUTs.
 _WEIGHT_LUTS, _SIGMOID_LUTS, _STEP_LUTS = 6.0, 20.0, 3.0
+_MARGIN, _ERROR_AT_A_TIE = 4.0, 0.4
 _ROWS_AT_ONCE = 1024
 _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
 
@@ -47,19 +48,21 @@ def decode(positions: Array, sizes: Array) -> tuple[Array, Array]:
 
 
 @_compiled
-def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, linear_output: bool) -> Array:
+def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, regression: bool) -> Array:
     """Summed for each particle. `rows` and `targets` have a row for each feature or output, and all are float32."""
     errors, signals = np.zeros(len(values)), np.zeros((sizes.sum(), _ROWS_AT_ONCE), np.float32)
+    own = np.empty(_ROWS_AT_ONCE, np.float32)
     for start in range(0, rows.shape[1], _ROWS_AT_ONCE):
         count = min(_ROWS_AT_ONCE, rows.shape[1] - start)
         signals[: sizes[0], :count] = rows[:, start : start + count]
+        wanted = np.ascontiguousarray(targets[:, start : start + count])
         for particle in range(len(values)):
             at, first = 0, 0
             for layer in range(1, len(sizes)):
                 inputs, last = sizes[layer - 1], layer == len(sizes) - 1
                 for pe in range(sizes[layer]):
                     # sigmoid(z) is (1 + tanh(z / 2)) / 2.
-                    gain = values[particle, at + inputs + 1] * np.float32(1 if last and linear_output else 0.5)
+                    gain = values[particle, at + inputs + 1] * np.float32(1 if last else 0.5)
                     if gain != 0 or last:
                         total = signals[first + inputs + pe, :count]
                         total[:] = values[particle, at + inputs] * gain
@@ -69,12 +72,12 @@ def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, lin
                                 source = np.uint64(first + i)
                                 for row in range(count):
                                     total[row] += weight * signals[source, row]
-                        if not (last and linear_output):
+                        if not last:
                             _tanh(total)
-                        if last:
-                            errors[particle] += _distance(total, targets[pe, start : start + count])
                     at += inputs + 2
                 first += inputs
+            outputs = signals[first:]
+            errors[particle] += _distance(outputs, wanted) if regression else _shortfall(outputs, wanted, own)
     return errors
 
 
@@ -95,6 +98,27 @@ def _tanh(values: Array) -> None:
 @_compiled
 def _distance(found: Array, wanted: Array) -> np.float32:
     total = np.float32(0)
-    for i in range(len(found)):
-        total += (found[i] - wanted[i]) * (found[i] - wanted[i])
+    for pe in range(len(wanted)):
+        for row in range(wanted.shape[1]):
+            total += (found[pe, row] - wanted[pe, row]) * (found[pe, row] - wanted[pe, row])
     return total
+
+
+@_compiled
+def _shortfall(sums: Array, truth: Array, own: Array) -> np.float32:
+    """The squared share of the margin by which each row's own class fails to lead each other.
+
+    Unlike an error after the sigmoid, it has no plateau on which a class can be given up.
+    """
+    f, count = np.float32, truth.shape[1]
+    total, own[:] = f(0), 0
+    for pe in range(len(truth)):
+        for row in range(count):
+            own[row] += truth[pe, row] * sums[pe, row]
+    for pe in range(len(truth)):
+        for row in range(count):
+            # A lone PE gives class 1 its sum, and class 0 the negative.
+            lead = own[row] - sums[pe, row] if len(truth) > 1 else f(4) * own[row] - f(2) * sums[pe, row]
+            short = max(f(1) - lead * f(1 / _MARGIN), f(0))
+            total += short * short
+    return (total - f(count * (len(truth) > 1))) * f(_ERROR_AT_A_TIE)

@@ -33,7 +33,7 @@ class Swarm:
     """It stops early once `patience` iterations in a row have gained no more than `tolerance` in all."""
 
     particles: int = 60
-    iterations: int = 1000
+    iterations: int | None = None  # by default five for each dimension, from 1,000 to 20,000
     update: str = UPDATES[0]
     neighbourhood: str = NEIGHBOURHOODS[0]
     patience: int | None = None
@@ -42,11 +42,14 @@ class Swarm:
     def __post_init__(self) -> None:
         vars(self).update(
             particles=whole("the number of particles", self.particles, 2, 1 << 14),
-            iterations=whole("the number of iterations", self.iterations, 0, 1 << 22),
+            iterations=None if self.iterations is None else whole("iterations", self.iterations, 0, 1 << 22),
             update=choice("update", self.update, UPDATES),
             neighbourhood=choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS),
             patience=None if self.patience is None else whole("the patience", self.patience, 1),
         )
+
+    def iterations_for(self, dimensions: int) -> int:
+        return min(max(5 * dimensions, 1000), 20_000) if self.iterations is None else self.iterations
 
     def minimise(
         self,
@@ -79,8 +82,7 @@ class Swarm:
         ring = np.stack([own, np.roll(own, 1), np.roll(own, -1)], axis=1)
         leader, history, stopped = bests[scores.argmin()].copy(), [float(scores.min())], "finished"
         try:
-            for iteration in range(self.iterations):
-                done = iteration / self.iterations
+            for done in np.linspace(0, 1, self.iterations_for(len(low)), endpoint=False).tolist():
                 local = self.neighbourhood == "ring" or (self.neighbourhood != "global" and done < _RING_SHARE)
                 guides = bests[ring[own, scores[ring].argmin(axis=1)]] if local else leader
                 inertia, pull = _CONSTRICTION, _CONSTRICTION * _PULL
