@@ -1,6 +1,7 @@
 """Slope evolution beside scikit-learn's MLP, in accuracy and in LUTs, and its speed beside pyswarms."""
 
 import contextlib
+import logging
 import tempfile
 import time
 import warnings
@@ -85,7 +86,8 @@ def speed(name):
 
 
 if __name__ == "__main__":
-    # pyswarms writes a log into the working folder.
+    # pyswarms turns every logger up, and writes its own log into the working folder.
+    logging.disable(logging.INFO)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), threadpool_limits(1):
         for name in SMALL:
             theirs, ours = speed(name)

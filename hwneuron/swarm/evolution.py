@@ -17,8 +17,7 @@ from hwneuron.swarm.task import Task
 LUT_PRICE = 1e-4  # in mean squared error, at a cost of 1
 _HELD_OUT, _FEWEST_TO_HOLD_OUT = 0.2, 30
 _MOST_ROWS = 4096  # that one flight sees
-# Whatever the rows allow, no slope above the first is "near zero", and none below the second is "large".
-_SMALL, _LARGE = 1.0, 1.0
+_MODERATE = 1.0  # whatever the rows allow, no slope above this is "near zero", and none below it "large"
 _ALLOWED_LOSS = 0.005
 _FITTED_LOSS = 0.02  # the polish wins most of this back
 _STEEP_POSITION = 0.6  # a slope of 4
@@ -118,7 +117,7 @@ class Evolution:
     def _thresholds(self, layers: Sequence[Sloped], fitted: Integers, held: Integers) -> Thresholds:
         """Those given, or else the boldest that keep the score: first for pruning, and then for steps."""
         task, sizes = self.task, np.unique(abs(np.concatenate([layer.slopes for layer in layers[:-1]]))).tolist()
-        chosen = Thresholds(self.prune_below or 0.0, self.step_above or np.inf)
+        chosen = Thresholds(self.prune_below or 0.0, np.inf if self.step_above is None else self.step_above)
         allowed = [
             (fitted[:_MOST_ROWS], _ALLOWED_LOSS if task.regression or not self.iterations else _FITTED_LOSS),
             (held, _ALLOWED_LOSS * task.regression),
@@ -134,7 +133,7 @@ class Evolution:
             )
 
         if self.prune_below is None:
-            chosen = boldest([chosen._replace(prune=size) for size in sizes[::-1] if size <= _SMALL])
+            chosen = boldest([chosen._replace(prune=size) for size in sizes[::-1] if size <= _MODERATE])
         if self.step_above is None:
-            chosen = boldest([chosen._replace(step=size) for size in sizes if size >= _LARGE])
+            chosen = boldest([chosen._replace(step=size) for size in sizes if size >= _MODERATE])
         return chosen

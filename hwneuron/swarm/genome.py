@@ -16,6 +16,7 @@ from hwneuron.swarm.slopes import Sloped
 
 # A squared slope counts as this much error on one row. That keeps a margin round each boundary.
 _OUTPUT_DECAY, _HIDDEN_DECAY = 0.04, 0.1
+_FULL_DECAY_ROWS = 80  # on a truth table, the full decay would outweigh the rows
 
 
 class Genome:
@@ -28,16 +29,21 @@ class Genome:
     def __len__(self) -> int:
         return int(self._ends[-1])
 
+    def decode(self, positions: Array) -> tuple[Array, Array]:
+        values, luts = np.zeros_like(positions), np.zeros(len(positions))
+        decode(positions, self.sizes, values, luts)
+        return values, luts
+
     def slope_places(self) -> Array:
         ranges = zip(pairwise(self._ends), self.sizes, strict=False)
         return np.concatenate([np.arange(start + before + 1, end, before + 2) for (start, end), before in ranges])
 
     def slopes(self, positions: Array) -> Array:
-        return decode(positions, self.sizes)[0][:, self.slope_places()]
+        return self.decode(positions)[0][:, self.slope_places()]
 
     def decoded(self, position: Array) -> list[Sloped]:
         """For standardised inputs, with each hidden PE giving h itself."""
-        found, (values,) = list[Sloped](), decode(position[None].astype(np.float64), self.sizes)[0]
+        found, (values,) = list[Sloped](), self.decode(position[None].astype(np.float64))[0]
         for block, size in zip(np.split(values, self._ends[1:-1]), self.sizes[1:], strict=True):
             weights, (biases, slopes) = block.reshape(size, -1)[:, :-2], block.reshape(size, -1)[:, -2:].T
             found.append(
@@ -76,9 +82,11 @@ class Fitness:
         self._slopes, outputs = genome.slope_places(), genome.sizes[-1]
         self._decay = np.full(len(self._slopes), _HIDDEN_DECAY)
         self._decay[-outputs:] = 0 if linear_output else _OUTPUT_DECAY / outputs
+        self._decay *= min(len(rows) / _FULL_DECAY_ROWS, 1)
 
     def __call__(self, positions: Array) -> Array:
-        values, luts = decode(positions, self._genome.sizes)
-        errors = squared_errors(values, self._genome.sizes, self._rows, self._targets, self._linear)
+        values, luts = self._genome.decode(positions)
+        errors = np.zeros(len(values))
+        squared_errors(values, self._genome.sizes, self._rows, self._targets, self._linear, errors)
         decay = np.square(values[:, self._slopes]) @ self._decay
         return (errors + decay) / self._rows.shape[1] + self._price * luts

@@ -1,4 +1,7 @@
-"""The compiled loops that decode and score a whole swarm. They skip every weight and PE that rests at zero."""
+"""The compiled loops that decode and score a whole swarm. They skip every weight and PE that rests at zero.
+
+Their results go into arrays of zeros that they are given: Numba turns a Ctrl-C into a SystemError if it returns one.
+"""
 
 import numba
 import numpy as np
@@ -15,12 +18,11 @@ _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
 
 
 @_compiled
-def decode(positions: Array, sizes: Array) -> tuple[Array, Array]:
+def decode(positions: Array, sizes: Array, values: Array, luts: Array) -> None:
     """Each PE's weights, bias and slope, in the places of its positions; and each network's LUTs.
 
     The LUTs fade in with each weight and each slope, so that the swarm can feel its way to zero.
     """
-    values, luts = np.zeros_like(positions), np.zeros(len(positions))
     live, real = np.ones((len(sizes), sizes.max()), positions.dtype), positions.dtype.type
     for particle in range(len(positions)):
         at = 0
@@ -44,13 +46,12 @@ def decode(positions: Array, sizes: Array) -> tuple[Array, Array]:
                 out[-2], out[-1] = own[-2] * WIDEST_BIAS, np.copysign(steepness, own[-1])
                 curve = _SIGMOID_LUTS + (_STEP_LUTS - _SIGMOID_LUTS) * min(steepness / STEEPEST, 1)
                 luts[particle] += np.sqrt(min(steepness, 1)) * (curve + _WEIGHT_LUTS * digits)
-    return values, luts
 
 
 @_compiled
-def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, regression: bool) -> Array:
+def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, regression: bool, errors: Array) -> None:
     """Summed for each particle. `rows` and `targets` have a row for each feature or output, and all are float32."""
-    errors, signals = np.zeros(len(values)), np.zeros((sizes.sum(), _ROWS_AT_ONCE), np.float32)
+    signals = np.zeros((sizes.sum(), _ROWS_AT_ONCE), np.float32)
     own = np.empty(_ROWS_AT_ONCE, np.float32)
     for start in range(0, rows.shape[1], _ROWS_AT_ONCE):
         count = min(_ROWS_AT_ONCE, rows.shape[1] - start)
@@ -78,7 +79,6 @@ def squared_errors(values: Array, sizes: Array, rows: Array, targets: Array, reg
                 first += inputs
             outputs = signals[first:]
             errors[particle] += _distance(outputs, wanted) if regression else _shortfall(outputs, wanted, own)
-    return errors
 
 
 @_compiled

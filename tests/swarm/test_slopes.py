@@ -76,7 +76,7 @@ def test_the_swarms_fitness_is_each_networks_own_error(seed, sizes):
     positions = rng.uniform(-1, 1, (4, len(genome))).astype(np.float32)
     wanted = []
     for *hidden, (weights, biases, slopes) in map(genome.decoded, positions):
-        decay = 0.1 * sum(np.square(layer.slopes).sum() for layer in hidden)
+        decay = 0.1 * 30 / 80 * sum(np.square(layer.slopes).sum() for layer in hidden)
         wanted.append((np.square(slopes * (forward(hidden, x) @ weights + biases) - targets).sum() + decay) / len(x))
     assert Fitness(genome, x, targets, True, 0)(positions) == pytest.approx(wanted, rel=1e-3)
 

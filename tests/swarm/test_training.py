@@ -34,6 +34,12 @@ def test_a_classifier_on_raw_features_as_a_standard_file(tmp_path):
     assert not hidden.weights[-1].any()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_xor_from_its_four_rows(seed):
+    rows = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    assert hw.train(rows, [0, 1, 1, 0], hidden=2 << seed % 3, seed=seed).network.predict(rows).tolist() == [0, 1, 1, 0]
+
+
 def test_regression_with_two_hidden_layers():
     x = np.random.default_rng(0).uniform(-2, 2, (600, 2))
     y = 100 * np.tanh(x[:, 0] - x[:, 1]) + 500
