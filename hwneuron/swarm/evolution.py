@@ -48,7 +48,7 @@ class Evolution:
 
     @property
     def all_iterations(self) -> int:
-        return self.iterations * self.restarts + int(self.iterations * _POLISH_SHARE)
+        return self.iterations * self.restarts + int(self.iterations * _POLISH_SHARE * 1.5)
 
     def run(self, hidden: Sequence[int], start: Network | None, seed: int) -> Evolved:
         with threadpool_limits(1):  # so that results do not depend on the number of cores
@@ -78,18 +78,31 @@ class Evolution:
         )
 
         if not interrupted and self.iterations:
-            # The PEs that were removed stay at zero, and the steps stay steep. The rest learns from every row.
-            flat, lower, upper = np.concatenate(fates), -reach, reach.copy()
-            settled = genome.slope_places()[np.flatnonzero(flat != "sigmoid")]
-            steep = np.copysign(np.maximum(abs(position[settled]), _STEEP_POSITION), position[settled])
-            lower[settled] = upper[settled] = steep * (flat[flat != "sigmoid"] == "step")
-            iterations = int(self.iterations * _POLISH_SHARE)
-            polish = self._fly(iterations, genome, rng.permutation(len(task.rows)), (lower, upper), position, rng, [])
+            polish = self._polish(genome, position, reach, np.concatenate(fates), rng)
             polished = self._network(task.raw_layers(genome.decoded(polish.position)), fates)
             after = polished if task.score(polished) >= task.score(after) - _ALLOWED_LOSS else after
             interrupted = polish.stopped == "interrupted"
         slopes = genome.slopes(np.array([*trails[best], position]))
         return Evolved(before, after, layers, thresholds, flights, slopes, scores, interrupted)
+
+    def _polish(self, genome: Genome, position: Array, reach: Array, fates: Array, rng: np.random.Generator) -> Flight:
+        """On all the rows, with the PEs that were removed held at zero.
+
+        The steps are first left soft, which keeps their boundaries far from the rows. Then they turn steep, and keep
+        their weights while the rest adapts.
+        """
+        rows, iterations = rng.permutation(len(self.task.rows)), int(self.iterations * _POLISH_SHARE)
+        lower, upper, slopes = -reach, reach.copy(), genome.slope_places()[: len(fates)]
+        lower[slopes[fates == "pruned"]] = upper[slopes[fates == "pruned"]] = 0
+        soft = self._fly(iterations, genome, rows, (lower, upper), position, rng, [])
+        if soft.stopped == "interrupted" or "step" not in fates:
+            return soft
+        for start, slope in zip(np.r_[0, slopes + 1][:-1][fates == "step"], slopes[fates == "step"], strict=True):
+            lower[start : slope - 1] = upper[start : slope - 1] = soft.position[start : slope - 1]
+            lower[slope] = upper[slope] = np.copysign(
+                max(abs(soft.position[slope]), _STEEP_POSITION), soft.position[slope]
+            )
+        return self._fly(iterations // 2, genome, rows, (lower, upper), soft.position, rng, [])
 
     def _fly(
         self,
