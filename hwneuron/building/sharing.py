@@ -1,15 +1,17 @@
 """Fitting a network to an interval, in the fewest resources."""
 
 from dataclasses import replace
+from functools import cache
+from itertools import chain, takewhile
 
 from hwneuron.axis.traffic import MAX_INTERVAL
 from hwneuron.building.emit import with_verilog
 from hwneuron.building.request import Request
-from hwneuron.building.timing import out_of_reach, placed
+from hwneuron.building.timing import MARGIN, fast_enough, placed
 from hwneuron.circuit import Circuit, estimate_luts
 from hwneuron.circuit.rams import estimate_rams
 from hwneuron.design import Design, NetworkDesign
-from hwneuron.engine import Engine, Machine
+from hwneuron.engine import Engine, Machine, Workload
 from hwneuron.hdl import Interface
 from hwneuron.network.quantise import Outcome
 
@@ -25,16 +27,20 @@ class Sharing:
     """`machine` is None where the fully parallel circuit is the better way to meet the interval."""
 
     def __init__(self, outcome: Outcome, circuit: Circuit, interface: Interface, request: Request) -> None:
-        self._outcome, self._interface, self._request = outcome, interface, request
+        self._interface, self._request = interface, request
         quantised, fabric = outcome.quantised, request.strategy.fabric
         self.machine: Machine | None = None
-        self.note = "fully parallel, which takes fewer LUTs than sharing multipliers"
-        self._usual = 0  # the interval of the plainest engine, where that is too long
+        self._note = "fully parallel, which takes fewer LUTs than sharing multipliers"
         if not all(quantised.live()):
             return
+        self._workload = Workload.of(quantised, outcome.cores)
+        self._engine = cache(self._new_engine)
         machine = self._smallest(_PERIODS[0])
         if machine is None:
-            self.note = "fully parallel, since the interval is too short to share multipliers"
+            self._note = (
+                "fully parallel, since the interval is too short to share multipliers (a multiplier for each neuron "
+                f"of a layer needs --interval {self._engine(_PERIODS[0], 1).quickest(sparse=False):d})"
+            )
             return
         luts = estimate_luts(machine.axis.circuit, fabric)
         # Finding the parallel circuit's adders takes long, and each digit of a weight has at least a LUT.
@@ -43,40 +49,40 @@ class Sharing:
             self.machine = machine
 
     def finished(self, design: NetworkDesign) -> Design:
-        """With its HDL if it shares, at the frequency that was asked for."""
+        """On its engine if it shares, at the frequency that was asked for."""
         if self.machine is None:
-            hint = f" (a multiplier for each neuron of a layer needs --interval {self._usual:d})" * bool(self._usual)
-            return replace(design, details=f"{design.details}; {self.note}{hint}")
-        fmax, best = self._request.fmax, 0.0
-        for period in _PERIODS:
-            machine = self.machine if period == _PERIODS[0] else self._smallest(period)
-            if machine is None:
+            return replace(design, details=f"{design.details}; {self._note}")
+        fmax, trials = self._request.fmax, list[tuple[Design, float]]()
+        if fmax is None:
+            return _on(design, self.machine)
+        for machine in chain([self.machine], takewhile(bool, map(self._smallest, _PERIODS[1:]))):
+            assert machine
+            trials.append(placed(with_verilog(_on(design, machine)), fmax))
+            if trials[-1][1] >= fmax * MARGIN:
                 break
-            shared = {name: value for name, value in machine._asdict().items() if name != "axis"}
-            figures = {**design.quantisation, "shared": shared}
-            trial = with_verilog(replace(design, axis=machine.axis, quantisation=figures))
-            if fmax is None:
-                return trial
-            trial, frequency = placed(trial, fmax)
-            if frequency >= fmax:
-                return trial
-            best = max(best, frequency)
-        raise out_of_reach(self._request, f"{best:g} MHz", "Ask for less, or use a faster --device")
+        return fast_enough(trials, self._request, "Ask for less, or use a faster --device")
+
+    def _new_engine(self, period: float, ways: int) -> Engine:
+        request = self._request
+        dsps = (request.part.dsps if request.part.luts else _UNLIMITED) if request.dsp is None else request.dsp
+        return Engine(self._workload, self._interface, request.axis_width, dsps, period, ways)
 
     def _smallest(self, period: float) -> Machine | None:
         """More ways allow a shorter interval, and may keep the multipliers busier, but each has its own activation."""
-        request, outcome, found, enough = self._request, self._outcome, list[Machine](), False
-        dsps = (request.part.dsps if request.part.luts else _UNLIMITED) if request.dsp is None else request.dsp
+        interval, found, enough = min(self._request.interval or 1, MAX_INTERVAL), list[Machine](), False
         for ways in _WAYS:
             if enough or any(machine.multipliers <= ways**2 for machine in found):
                 break
-            engine = Engine(outcome.quantised, outcome.cores, self._interface, request.axis_width, dsps, period, ways)
-            interval, enough = min(request.interval or 1, MAX_INTERVAL), bool(found)
+            engine, enough = self._engine(period, ways), bool(found)
             found += filter(None, (engine.fewest(interval, sparse) for sparse in (False, True)))
-            self._usual = engine.quickest if ways == 1 and not found else self._usual
         return min(found, key=self._cost, default=None)
 
     def _cost(self, machine: Machine) -> float:
         circuit, fabric = machine.axis.circuit, self._request.strategy.fabric
         ram_bits = estimate_rams(circuit, fabric) * fabric.ram_bits
         return estimate_luts(circuit, fabric) + _DSP_LUTS * machine.dsps + ram_bits / _RAM_BITS_PER_LUT
+
+
+def _on(design: NetworkDesign, machine: Machine) -> Design:
+    shared = {name: value for name, value in machine._asdict().items() if name != "axis"}
+    return replace(design, axis=machine.axis, quantisation={**design.quantisation, "shared": shared})

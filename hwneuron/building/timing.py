@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ MAX_STAGES = 256
 # A register's own delay, in LUT delays.
 _REGISTER = 1.0
 # Placement varies by about this much between runs, and the user's will not be this one.
-_MARGIN = 1.08
+MARGIN = 1.08
 
 
 def check_timing_request(request: Request) -> None:
@@ -43,8 +44,8 @@ def check_timing_request(request: Request) -> None:
 def with_timing(design: Design, request: Request) -> Design:
     """The design with its Verilog, pipelined and with stream ports if those are asked for."""
     stages, fmax = request.stages, request.fmax
-    if design.sources:
-        return design
+    if design.axis:  # an engine has its own registers and ports
+        return design if design.sources else with_verilog(design)
     if not stages and fmax is None:
         return _with_ports(design, design, request)
     pipeliner = Pipeliner(design.circuit, FABRICS[design.device.target])
@@ -61,24 +62,18 @@ def with_timing(design: Design, request: Request) -> Design:
     if stages is not None:
         reached(stages)
     else:
-        count = pipeliner.stages_for(1000 / (fmax * _MARGIN) / design.device.lut_delay - _REGISTER)
-        while reached(count) < fmax * _MARGIN and count < pipeliner.most_stages:
+        count = pipeliner.stages_for(1000 / (fmax * MARGIN) / design.device.lut_delay - _REGISTER)
+        while reached(count) < fmax * MARGIN and count < pipeliner.most_stages:
             # Scale the estimate by how far it fell short.
-            period = (pipeliner.period(count) + _REGISTER) * reached(count) / (fmax * _MARGIN) - _REGISTER
+            period = (pipeliner.period(count) + _REGISTER) * reached(count) / (fmax * MARGIN) - _REGISTER
             count = max(pipeliner.stages_for(period), count + 1)
-        while count > 1 and reached(count) >= fmax * _MARGIN:
+        while count > 1 and reached(count) >= fmax * MARGIN:
             slower = (pipeliner.period(count) + _REGISTER) / (pipeliner.period(count - 1) + _REGISTER)
             if reached(count) * slower < fmax:
                 break
             count -= 1
-    comfortable = [count for count in tried if reached(count) >= fmax * _MARGIN]
-    best = min(comfortable) if comfortable else max(tried, key=reached)
-    if reached(best) < fmax:
-        remedy = (
-            "Leave out --stages" if stages is not None else "Ask for less, use narrower formats or a faster --device"
-        )
-        raise out_of_reach(request, f"{reached(best):g} MHz, with {best} stages", remedy)
-    return tried[best][0]
+    remedy = "Leave out --stages" if stages is not None else "Ask for less, use narrower formats or a faster --device"
+    return fast_enough([tried[count] for count in sorted(tried)], request, remedy)
 
 
 def placed(design: Design, fmax: float) -> tuple[Design, float]:
@@ -88,10 +83,17 @@ def placed(design: Design, fmax: float) -> tuple[Design, float]:
     return replace(design, placed=found), found.fmax_mhz or math.inf
 
 
-def out_of_reach(request: Request, best: str, remedy: str) -> TargetError:
-    return TargetError(
-        f"{request.fmax:g} MHz is out of reach on the {request.part.name}: the best was {best}. {remedy}."
-    )
+def fast_enough(trials: Sequence[tuple[Design, float]], request: Request, remedy: str) -> Design:
+    """The first that meets --fmax with a margin, or else the fastest, if that meets it at all."""
+    assert request.fmax
+    aim = request.fmax * MARGIN
+    design, frequency = max(trials, key=lambda trial: min(trial[1], aim))
+    if frequency < request.fmax:
+        raise TargetError(
+            f"{request.fmax:g} MHz is out of reach on the {request.part.name}: the best was {frequency:g} MHz, "
+            f"with a latency of {design.latency:,}. {remedy}."
+        )
+    return design
 
 
 def _pipelined(design: Design, pipeliner: Pipeliner, stages: int, request: Request) -> Design:

@@ -19,7 +19,7 @@ from hwneuron.eda.cosimulate import Simulator
 from hwneuron.eda.devices import DEVICES, Device
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network import Network
-from hwneuron.network.judging import wanted_outputs
+from hwneuron.network.judging import reference_for, wanted_outputs
 from hwneuron.network.storage import network_to_json
 from hwneuron.report import network as words
 from hwneuron.report.page import Report
@@ -46,7 +46,7 @@ class NetworkDesign(Design):
     def reference(self, x: Samples) -> Floats:
         """The float model's class, scores or probabilities, shaped as `run` gives them."""
         columns, shape = self._rows.columns(x)
-        network = self.network.ranking if self.quantisation["output"] == "class" else self.network
+        network = reference_for(self.network, self.quantisation["output"])
         scores = network(np.stack(columns, axis=1))
         outputs = wanted_outputs(network, self.quantisation["output"], scores)
         return self._rows.shaped(outputs.reshape(len(scores), len(self.outputs)), shape)[()]

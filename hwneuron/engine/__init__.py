@@ -1,5 +1,5 @@
 """A quantised network on shared multipliers, with its weights in ROM."""
 
-from hwneuron.engine.machine import Engine, Machine
+from hwneuron.engine.machine import Engine, Machine, Workload
 
-__all__ = ["Engine", "Machine"]
+__all__ = ["Engine", "Machine", "Workload"]

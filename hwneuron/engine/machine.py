@@ -1,9 +1,9 @@
 """Putting an engine together, with as few multipliers as an interval allows."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, reduce
 from itertools import accumulate, chain, product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,10 +21,22 @@ from hwneuron.engine.sequencer import Sequencer
 from hwneuron.fixed import Range
 from hwneuron.fixed.integers import span_of
 from hwneuron.hdl import Interface
-from hwneuron.network.quantised import Quantised
+from hwneuron.network.quantised import Quantised, Wiring
 
 MAX_MULTIPLIERS = 512
 _FETCH = 2  # clocks from an address to the multipliers
+
+
+class Workload(NamedTuple):
+    """A network, with the range of each of its sums and codes."""
+
+    quantised: Quantised
+    cores: Cores
+    wiring: Wiring
+
+    @classmethod
+    def of(cls, quantised: Quantised, cores: Cores) -> Self:
+        return cls(quantised, cores, quantised.circuit(cores, lambda wiring: [wiring.outputs[0][0]])[1])
 
 
 class Machine(NamedTuple):
@@ -42,18 +54,12 @@ class Engine:
     """
 
     def __init__(
-        self,
-        quantised: Quantised,
-        cores: Cores,
-        interface: Interface,
-        width: int | None,
-        dsps: int,
-        period: float,
-        ways: int,
+        self, workload: Workload, interface: Interface, width: int | None, dsps: int, period: float, ways: int
     ) -> None:
+        quantised, cores, wiring = workload
         self._interface, self._width, self._fabric = interface, width, cores.strategy.fabric
         self._period, self._ways = period, ways
-        (used, *live), wiring = quantised.live(), quantised.circuit(cores, lambda wiring: [wiring.outputs[0][0]])[1]
+        used, *live = quantised.live()
         ports = Ports(interface, width)
         self._groups = ports.in_groups(used, ways)
         # On a narrow bus the first pass waits for transfers. Only the first two groups can come early.
@@ -82,7 +88,7 @@ class Engine:
         self._sums = [circuit.nodes[circuit.inputs["sum"]].range for circuit in circuits]
         self._activations, self._activation_stages = self._pipelined(circuits)
         self._results = Results(quantised, cores, last, ways, period)
-        self._lanes_with = cache(self._lanes_with_dsps)
+        self._lanes_with, self.quickest = cache(self._lanes_with_dsps), cache(self._quickest)
 
     def fewest(self, interval: int, sparse: bool) -> Machine | None:
         """None if no number of multipliers is enough."""
@@ -93,14 +99,16 @@ class Engine:
                 shortest, machine = plan.clocks, self._machine(plan, lanes, stages)
                 if machine.axis.interval <= interval:
                     return machine
-                if self.quickest > interval:  # a slow port holds it back
+                if self.quickest(sparse) > interval:  # a slow port holds it back
                     break
         return None
 
-    @cached_property
-    def quickest(self) -> int:
-        """The shortest interval that it reaches."""
-        return self._machine(*self._plan(self._most_groups, False)).axis.interval
+    def _quickest(self, sparse: bool) -> int:
+        """The shortest interval that it reaches. Fewer lanes may skip more, and so be quicker."""
+        plans = (
+            self._plan(groups, sparse) for groups in range(1 if sparse else self._most_groups, self._most_groups + 1)
+        )
+        return self._machine(*min(plans, key=lambda plan: plan[0].clocks)).axis.interval
 
     def _plan(self, groups: int, sparse: bool) -> tuple[Schedule, list[Circuit], int]:
         ways = self._ways

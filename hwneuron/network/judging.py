@@ -44,6 +44,10 @@ class Finding(NamedTuple):
         return figures | ({"agreement": 1 - self.missed / self.rows} if self.bound is None else {})
 
 
+def reference_for(network: Network, output: Output) -> Network:
+    return network.ranking if output == "class" else network
+
+
 def wanted_outputs(network: Network, output: Output, scores: Floats) -> Floats | Integers:
     return (
         network.class_of(scores) if output == "class" else softmax_of(scores) if output == "probabilities" else scores
@@ -57,7 +61,7 @@ class Judge:
     rows: Rows
 
     def __post_init__(self) -> None:
-        self.network = self.network.ranking if self.output == "class" else self.network
+        self.network = reference_for(self.network, self.output)
 
     def __call__(self, quantised: Quantised, cores: Cores, limit: float) -> Finding:
         """`limit` is the agreement, or the error."""

@@ -19,6 +19,7 @@ from hwneuron.network.judging import (
     SCORE_MISSES,
     Finding,
     Judge,
+    reference_for,
     wanted_outputs,
 )
 from hwneuron.network.model import Layer, Network
@@ -69,7 +70,7 @@ class _Job:
     def __init__(self, network: Network, wish: Wish, strategy: Strategy) -> None:
         self._network, self._wish, self._strategy = network, wish, strategy
         self._rng = np.random.default_rng(abs(strategy.seed))
-        self._layers = working_layers(network.ranking if wish.output == "class" else network, wish.output)
+        self._layers = working_layers(reference_for(network, wish.output), wish.output)
         self._trained = any(layer.quantiser for layer in network.layers) and wish.bits is None
         self._formats = [wish.input] * network.sizes[0] if wish.input else None
         if self._trained and not self._formats:

@@ -14,7 +14,7 @@ from hwneuron.approx.strategy import EFFORTS, Strategy
 from hwneuron.axis.traffic import exchange
 from hwneuron.circuit import Builder, evaluate
 from hwneuron.circuit.fabric import FABRICS
-from hwneuron.engine import Engine
+from hwneuron.engine import Engine, Workload
 from hwneuron.engine.arithmetic import product_in_rows
 from hwneuron.fixed import Format, Range
 from hwneuron.hdl import Field, Interface, Vectors
@@ -84,8 +84,8 @@ def test_any_network_on_any_number_of_multipliers(seed):
     while not all(quantised.live()):
         quantised, interface, vectors = random_network(rng)
     width, period, ways = rng.choice([None, 8, 16, 24]), rng.choice([3, 30]), rng.choice([1, 1, 2, 4])
-    engine = Engine(quantised, CORES, interface, width, rng.randrange(4), period, ways)
-    interval = engine.quickest + rng.choice([0, 3, 10, 100])
+    engine = Engine(Workload.of(quantised, CORES), interface, width, rng.randrange(4), period, ways)
+    interval = engine.quickest(seed % 2 == 1) + rng.choice([0, 3, 10, 100])
     axis = engine.fewest(interval, sparse=seed % 2 == 1).axis
     ((_, found),) = exchange(axis, vectors, emulated(axis))
     assert axis.interval <= interval
