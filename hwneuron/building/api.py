@@ -1,6 +1,7 @@
 """`build`: telling what a source is, and the steps that every kind shares."""
 
 import inspect
+import logging
 import math
 import operator
 import os
@@ -39,6 +40,7 @@ from hwneuron.stochastic.catalogue import COMPOSITION, UNITS, unit_name
 
 Source = str | os.PathLike[str] | Network | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
 T = TypeVar("T")
+_LOG = logging.getLogger(__name__)
 
 
 def build(
@@ -82,6 +84,7 @@ def build(
     """
     request, make = prepare(**locals())
     checkers = [] if sim is None else _checkers(simulator(sim), request)
+    _LOG.info("Searching for a small circuit.")
     untimed = make(request)
     design = with_extras(with_timing(untimed, request), untimed.circuit, request)
     return replace(design, verifications=tuple(map(design.verify, checkers)))

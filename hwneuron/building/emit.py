@@ -1,5 +1,6 @@
 """Giving a design its HDL."""
 
+import logging
 from dataclasses import replace
 
 from hwneuron.building.request import Request
@@ -9,10 +10,13 @@ from hwneuron.circuit.rams import fill_rams
 from hwneuron.design import Design, NetworkDesign
 from hwneuron.design.weights import INTEGER_LAYERS, integer_layers
 
+_LOG = logging.getLogger(__name__)
+
 
 def with_verilog(design: Design) -> Design:
     from hwneuron.hdl.verilog import to_verilog
 
+    _LOG.info("Writing the Verilog.")
     fabric = FABRICS[design.device.target]
     if design.axis:
         design = replace(design, axis=replace(design.axis, circuit=fill_rams(design.axis.circuit, fabric)))

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import hwneuron as hw
 from hwneuron.cli.app import Device, Json, Label, Simulator, Target, app, read_settings, show
+from hwneuron.cli.status import status_line
 
 
 @app.command()
@@ -78,39 +79,40 @@ def build(
     parameters = read_settings(settings or [])
     folder = folder or Path("rtl", module_name(source, parameters, name))
     check_destination(folder)
-    design = hw.build(
-        source,
-        input_format,
-        output_format,
-        parameters=parameters,
-        data=data,
-        label=label,
-        ranges=ranges,
-        head=head,
-        agreement=agreement,
-        weight_bits=weight_bits,
-        signal_bits=signal_bits,
-        method=method,
-        max_error=max_error,
-        clip=clip,
-        monotone=monotone,
-        effort=effort,
-        seed=seed,
-        channels=channels,
-        target=target,
-        device=device,
-        stages=stages,
-        fmax=fmax,
-        axis=axis,
-        axis_width=axis_width,
-        interval=interval,
-        dsp=dsp,
-        vhdl=vhdl,
-        tables=tables,
-        name=name,
-        sim=sim,
-    )
-    design.save(folder, page=page)
+    with status_line():
+        design = hw.build(
+            source,
+            input_format,
+            output_format,
+            parameters=parameters,
+            data=data,
+            label=label,
+            ranges=ranges,
+            head=head,
+            agreement=agreement,
+            weight_bits=weight_bits,
+            signal_bits=signal_bits,
+            method=method,
+            max_error=max_error,
+            clip=clip,
+            monotone=monotone,
+            effort=effort,
+            seed=seed,
+            channels=channels,
+            target=target,
+            device=device,
+            stages=stages,
+            fmax=fmax,
+            axis=axis,
+            axis_width=axis_width,
+            interval=interval,
+            dsp=dsp,
+            vhdl=vhdl,
+            tables=tables,
+            name=name,
+            sim=sim,
+        )
+        design.save(folder, page=page)
     written = ", ".join(str(folder / file) for file in (*design.sources, *design.vhdl_sources, PAGE if page else PLOT))
     show(
         as_json,

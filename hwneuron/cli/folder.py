@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import hwneuron as hw
 from hwneuron.cli.app import Device, Folder, Json, Label, Simulator, Target, app, show
+from hwneuron.cli.status import status_line
 from hwneuron.errors import InputError
 
 
@@ -28,7 +29,8 @@ def verify(
     """Co-simulate the HDL files as they are on disk."""
     from hwneuron.report import verdict
 
-    record = asdict(hw.verify(folder, sim, vectors=vectors, vcd=vcd, gate_level=gate_level))
+    with status_line():
+        record = asdict(hw.verify(folder, sim, vectors=vectors, vcd=vcd, gate_level=gate_level))
     show(as_json, record, f"{verdict(record)}.")
 
 
@@ -107,5 +109,6 @@ def synth(
     from hwneuron.report import synthesis_text
 
     options: dict[str, Any] = {"bitstream": folder if bitstream else None, "pins": pins, "wrapper": wrapper or ()}
-    result = asdict(hw.load(folder).synth(target, device, timing=timing, **options))
+    with status_line():
+        result = asdict(hw.load(folder).synth(target, device, timing=timing, **options))
     show(as_json, result, synthesis_text(result) + (f"\nWrote {result['bitstream']}." if bitstream else ""))

@@ -37,6 +37,8 @@ def main(given: Sequence[str] | None = None) -> NoReturn:
         sys.exit(0)
     except OSError as error:
         message, status = f"{error.strerror}{f': {error.filename}' if error.filename else ''}.", 2
+    except MemoryError:
+        message, status = "the memory ran out. Free some, or try a smaller job.", 2
     print(f"error: {message}", file=sys.stderr)
     if "--json" in arguments:
         print(json.dumps({"ok": False, "message": message, "exit_status": status, **details}))

@@ -1,5 +1,6 @@
 """What every design has: a circuit, its HDL, and what is known about them."""
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -36,6 +37,7 @@ from hwneuron.report.remedies import remedies
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_LOG = logging.getLogger(__name__)
 PathLike = str | os.PathLike[str]
 _FEWEST_SAMPLES, _QUICK_INTERVAL = 4, 4
 
@@ -150,6 +152,7 @@ class Design(ABC):
             if most_clocks:
                 vectors = min(vectors, max(most_clocks // self.interval, _FEWEST_SAMPLES))
         count = min(checked_count(vectors), every or vectors)
+        _LOG.info("Co-simulating %s vectors in %s.", f"{count:,}", simulator.name)
         try:
             eda.cosimulate(simulator.name, module, self.vectors(count), None if vcd is None else Path(vcd))
         except VerificationError as error:
@@ -199,6 +202,7 @@ class Design(ABC):
             raise InputError("--pins and --wrapper apply only with --bitstream.")
         if not isinstance(bitstream, str | os.PathLike | None):
             raise InputError(f"bitstream is the design folder to write it to, not {bitstream!r}.")
+        _LOG.info("Synthesising for the %s.", part.name)
         try:
             if bitstream is None:
                 return synthesise(self.sources, self.module.pins, part, timing, goal_mhz)
@@ -227,6 +231,7 @@ class Design(ABC):
 
         Without `page`, it has no report.html or report.json.
         """
+        _LOG.info("Writing the testbench and the report.")
         write_folder(Path(folder), folder_contents(self, page))
         return Path(folder)
 

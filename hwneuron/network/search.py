@@ -103,7 +103,8 @@ class Search:
         excess = self.excess_of(quantised)
         luts = self._size(quantised) if excess <= 1 else math.inf
         self.trials.append(Trial(quantised, student, excess, luts))
-        _LOG.info("At a price of %.3g: %.2f of the limit, in about %.0f LUTs.", price, excess, luts)
+        size = f", in about {luts:,.0f} LUTs" * (excess <= 1)
+        _LOG.info("Trial %d has %.0f%% of the error allowed%s.", len(self.trials), 100 * excess, size)
         return excess
 
     def _size(self, quantised: Quantised) -> float:

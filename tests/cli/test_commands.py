@@ -202,3 +202,17 @@ def test_training_then_building(command):
     built = command("build model.onnx --data data.csv --effort low --json")
     assert (built["output"], [port["name"] for port in built["inputs"]]) == ("class", ["a", "b"])
     assert "Did you mean 'kind'" in command("train data.csv --label kinds -o other.onnx", 2)
+
+
+def test_a_terminal_is_told_what_is_going_on(command, monkeypatch):
+    assert "Co-simulating" not in command("build relu --in s8f4 --no-page")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    Path("rtl/relu/relu.v").write_text("// mine")
+    text = command("build relu --in s8f4 --no-page")
+    assert "\rCo-simulating 256 vectors in builtin." in text
+    assert text.count("is kept as relu.v.edited.\n") == 1
+
+
+def test_running_out_of_memory_is_no_traceback(command, monkeypatch):
+    monkeypatch.setattr(hw, "catalogue", lambda: bytearray(1 << 62))
+    assert command("list --json", status=2)["message"].startswith("the memory ran out")

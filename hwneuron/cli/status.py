@@ -1,0 +1,34 @@
+"""One line on a terminal that says what a long job is doing."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def status_line() -> Iterator[None]:
+    """It shows the latest INFO record, and is gone afterwards. Warnings stay, above it."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from tqdm import tqdm
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.levelno > logging.INFO:
+                line.write(record.getMessage(), sys.stderr)
+            else:
+                line.set_description_str(record.getMessage())
+
+    log, handler = logging.getLogger("hwneuron"), Handler()
+    level, log.propagate = log.level, False
+    with tqdm(bar_format="{desc}", leave=False) as line:
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        try:
+            yield
+        finally:
+            log.removeHandler(handler)
+            log.setLevel(level)
+            log.propagate = True
