@@ -23,7 +23,9 @@ def surveyed(shape: Shape, source: Format) -> Shape:
         return shape
     codes = source.codes.values() if source.width <= EXHAUSTIVE_BITS else spread(source.codes, [], _SAMPLES)
     x = source.to_real(codes)
-    values = np.concatenate([shape(part) for part in np.array_split(x, -(-len(x) // _SAMPLES))])
+    values = np.empty(len(x))
+    for start in range(0, len(x), _SAMPLES):
+        values[start : start + _SAMPLES] = shape(x[start : start + _SAMPLES])
     missing = np.flatnonzero(~np.isfinite(values))
     if missing.size:
         first, last = x[missing[[0, -1]]]
@@ -55,9 +57,11 @@ def _refusal(fault: str, source: Format) -> InputError:
 
 def _turns(values: Floats) -> Integers:
     """The positions of the local extremes."""
-    steps = np.diff(np.rint(values / (_NOISE * abs(values).max() or 1)))
-    moving = np.flatnonzero(steps)
-    rising = steps[moving] > 0
+    levels = values / (_NOISE * abs(values).max() or 1)
+    np.rint(levels, out=levels)
+    moves, up = levels[1:] != levels[:-1], levels[1:] > levels[:-1]
+    del levels  # 128 MB at the widest
+    moving, rising = np.flatnonzero(moves), up[moves]
     return moving[:-1][rising[:-1] != rising[1:]] + 1
 
 
@@ -72,9 +76,10 @@ def _sharpen(shape: Shape, source: Format, around: Integers, peak: bool) -> int:
 
 
 def _require_elementwise(shape: Shape, x: Floats, values: Floats) -> None:
+    noise = _NOISE * abs(values).max()
     for index in np.linspace(0, len(x) - 1, 7).astype(int):
         alone = shape(x[index : index + 1])[0]
-        if not np.isclose(alone, values[index], rtol=1e-6, atol=_NOISE * abs(values).max()):
+        if not np.isclose(alone, values[index], rtol=1e-6, atol=noise):
             raise InputError(
                 f"the function gives {values[index]:g} at x = {x[index]:g} among other inputs, and {alone:g} alone. "
                 "Its result must depend on that one input only."
@@ -109,8 +114,20 @@ def _pole_between(shape: Shape, source: Format, x: Floats, values: Floats) -> fl
 
 def _sharpest_bends(x: Floats, values: Floats) -> Integers:
     """Both outright and beside their neighbours, since a steep stretch bends more than a faint pole does."""
-    bends = np.nan_to_num(abs(np.diff(np.diff(values) / np.diff(x))))
-    padded = np.pad(bends, 4, mode="edge")
-    relative = np.nan_to_num(bends / (padded[:-8] + padded[8:] + 1e-10 * abs(values[1:-1]) / np.diff(x)[1:]))
-    count = min(_SUSPECTS, len(bends))
-    return np.unique([np.argpartition(score, -count)[-count:] for score in (bends, relative)])
+    places, scores = [], []
+    for start in range(0, len(x) - 2, _SAMPLES):
+        block = slice(start, start + _SAMPLES + 16)  # they overlap, so each bend is seen beside its neighbours
+        gaps = np.diff(x[block])
+        bends = np.nan_to_num(abs(np.diff(np.diff(values[block]) / gaps)))
+        padded = np.pad(bends, 4, mode="edge")
+        floor = 1e-10 * abs(values[block][1:-1]) / gaps[1:]
+        both = np.array([bends, np.nan_to_num(bends / (padded[:-8] + padded[8:] + floor))])
+        top = _highest(both)
+        places.append(start + top)
+        scores.append(np.take_along_axis(both, top, axis=1))
+    return np.unique(np.take_along_axis(np.hstack(places), _highest(np.hstack(scores)), axis=1))
+
+
+def _highest(scores: Floats) -> Integers:
+    count = min(_SUSPECTS, scores.shape[1])
+    return np.argpartition(scores, -count)[:, -count:]

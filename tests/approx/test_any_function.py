@@ -93,6 +93,26 @@ def test_a_long_tail_gets_segments_by_octave():
     assert design.verify(vectors=20_000).vectors == 20_000
 
 
+@pytest.mark.parametrize(
+    ("text", "source", "result", "function", "options"),
+    [
+        ("sqrt(x)", "u12f12", "u12f12", np.sqrt, {}),
+        ("log(max(x, 0.001))", "u12f12", "s11f7", lambda x: np.log(np.maximum(x, 0.001)), {"monotone": True}),
+        ("sign(x)*abs(x)^(1/3)", "s13f9", "s11f9", np.cbrt, {"target": "xilinx"}),
+        ("sqrt(x)", "u26f26", "u9f9", np.sqrt, {}),
+    ],
+)
+def test_an_infinite_slope_at_zero_gets_segments_by_octave(text, source, result, function, options):
+    design = quick(text, source, result, method="pwl", **options)
+    assert "by octave" in design.details
+    lo, hi = design.input.codes
+    codes = np.unique(np.concatenate([np.arange(max(lo, -4096), min(hi, 2**18)), np.arange(lo, hi, 251), [hi]]))
+    assert worst_error(design, function, codes) <= design.accuracy.bound + 1e-9 < 1
+    assert design.summary()["estimated_luts"] < 400  # the first one's table has 1,588
+    assert (np.diff(design.run_codes(codes)) >= 0).all() or not options.get("monotone")
+    assert design.verify(vectors=4096).vectors == 4096
+
+
 def scalar_only(x):
     return math.tanh(x) if x > 0 else 0.5 * math.tanh(x)
 

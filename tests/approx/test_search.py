@@ -101,6 +101,14 @@ def test_size_at_the_default_effort(name, source, result, most):
     lint(design.sources)
 
 
+def test_a_core_past_16_bits_stays_quadratic():
+    design = hw.build("sigmoid", "s19f15", "u19f19", effort="low", sim=None)
+    codes = design.input.codes.values()
+    assert float_errors("sigmoid", design.input, design.output, codes, design.run_codes(codes)).max() < 1
+    assert design.method == "quadratic"
+    assert design.summary()["estimated_luts"] < 900
+
+
 def test_a_seed_repeats_and_another_differs():
     first, again, other = (hw.build("tanh", "s7f4", seed=seed, sim=None).circuit for seed in (1, 1, 2))
     assert first == again != other

@@ -40,12 +40,16 @@ def _core(layout: Layout, lookup: Lookup, arithmetic: Arithmetic, x: Value) -> V
     cells, p = layout.cells, layout.precision
     segments, domain = cells.segments, cells.segments.domain
     negative = x.is_negative().named("negative")
-    width = domain.magnitudes.width - cells.dropped if domain.octaves else cells.offset_bits + segments.index_bits
-    unfolded = position = x.wrap(width, low=cells.dropped).named("position")
-    if domain.folded:
+    unread = max(cells.dropped - domain.stretch, 0)
+    width = domain.octaves.bits + 1 - unread if domain.octaves else cells.offset_bits + segments.index_bits
+    unfolded = position = x.wrap(width, low=unread).named("position")
+    two_sided = domain.octaves and domain.positions.signed
+    if domain.folded or two_sided:
         position = select(negative, (position ^ ((1 << width) - 1)).named("mirrored"), position).named("folded")
     if domain.octaves:
-        position = domain.octaves.encode(position, domain.magnitudes.hi, cells.dropped)
+        position = domain.octaves.encode(position, cells.dropped)
+    if two_sided:
+        position = select(negative, (position ^ -1).named("mirrored"), position).named("signed_position")
     index = position.wrap(segments.index_bits, low=cells.offset_bits).named("segment")
     bits = [position.bit(i) for i in range(cells.offset_bits)]
     if domain.folded and arithmetic.gate_after_sum and not domain.octaves:

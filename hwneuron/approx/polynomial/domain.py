@@ -70,7 +70,7 @@ class Domain:
 
     @cached_property
     def position_type(self) -> type[Any]:
-        return working_type(4 * self.goal.problem.input.codes.size)
+        return working_type(4 * max(self.goal.problem.input.codes.size, self.positions.magnitude))
 
     @cached_property
     def levels(self) -> Range:
@@ -78,6 +78,11 @@ class Domain:
         lo, hi = self.goal.allowed(self.goal.problem.critical(self.window.codes))
         levels = Range((int(lo.min()) - self.filler) >> self.coarse, (int(hi.max()) - self.filler) >> self.coarse)
         return levels.hull(Range(self.mirror - levels.hi, self.mirror - levels.lo)) if self.mirror else levels
+
+    @property
+    def stretch(self) -> int:
+        """The smallest magnitudes lie this many bits apart as positions."""
+        return self.octaves.count if self.octaves else 0
 
     def bounds(self, first: Integers, last: Integers) -> tuple[Integers, Integers]:
         """The core's levels allowed on each run of positions. Axis 0 is the side of the fold."""
@@ -117,9 +122,8 @@ class Domain:
         """The window, by how many low bits of the input a core ignores that drops these of the position."""
         if not self.octaves:
             return [Region(self.window.codes, dropped)]
-        spans = self.octaves.spans(self.magnitudes.hi)
-        halves = [(half, octave) for octave, span in enumerate(spans) for half in (span, Range(~span.hi, ~span.lo))]
-        parts = [Region(half.overlap(self.window.codes), dropped + octave) for half, octave in sorted(halves)]
+        halves = [(half, shift) for span, shift in self.octaves.spans() for half in (span, Range(~span.hi, ~span.lo))]
+        parts = [Region(half.overlap(self.window.codes), max(dropped - shift, 0)) for half, shift in sorted(halves)]
         return [part for part in parts if part.codes.size > 0]
 
     def _magnitude(self, positions: Integers) -> Integers:

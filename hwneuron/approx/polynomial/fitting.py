@@ -16,6 +16,7 @@ _ELEMENTS_AT_ONCE = 1 << 18
 _SUSPECTS = 4
 # A quick look varies this many of the offset's top bits, and sets the rest all to 0 or all to 1.
 _QUICK_BITS = 6
+_SIFTED_BITS = 10  # with a longer offset, it pays to take that look first
 
 
 class Choices(NamedTuple):
@@ -69,7 +70,21 @@ def _choices(layout: Layout, which: Integers, reach: int, quick: bool) -> tuple[
     cells, p, trials = layout.cells, layout.precision, _trials(layout.degree, reach)
     fitted = cells.segments.coefficients[which, 1:] * 2.0 ** np.array(layout.fractions[1:])
     higher = np.rint(fitted).astype(np.int64).T[:, :, None] + trials.T[:, None, :]
+    bounds = cells.bounds(which)
+    sift, coarser = cells.offset_bits > _SIFTED_BITS, p.guard - p.base
+    least, most = _bases(layout, higher, bounds, quick or sift)
+    if sift and not quick:  # most trials have failed already
+        alive = most >> coarser >= -(-least >> coarser)
+        kept = np.arange(len(which))[:, None], np.argsort(~alive, kind="stable")[:, : max(alive.sum(axis=1).max(), 1)]
+        least[kept], most[kept] = _bases(layout, higher[:, *kept], bounds, quick=False)
+    return Choices(higher, -(-least >> coarser), most >> coarser), most - least
 
+
+def _bases(
+    layout: Layout, higher: Integers, bounds: tuple[Integers, Integers], quick: bool
+) -> tuple[Integers, Integers]:
+    """By segment and trial, the least and the greatest base, with all the guard bits."""
+    cells, p, (_, count, trials) = layout.cells, layout.precision, higher.shape
     # Each offset bit has an axis of its own, so broadcasting shares the partial sums between offsets.
     tied = max(cells.offset_bits - _QUICK_BITS, 1) if quick else 1
     axes = max(cells.offset_bits - tied + 1, 0)
@@ -78,19 +93,18 @@ def _choices(layout: Layout, which: Integers, reach: int, quick: bool) -> tuple[
     sides = 1 + domain.folded
     rise = layout.rise(_ARRAYS, list(higher), bits, np.arange(sides).reshape(sides, *[1] * (axes + 2)))
 
-    lo, hi = cells.bounds(which)
+    lo, hi = bounds
     if tied > 1:
-        lo, hi = (end.reshape(sides, -1, 1 << tied, len(which))[:, :, :: (1 << tied) - 1] for end in (lo, hi))
-    lo, hi = (end.reshape(sides, *[2] * axes, len(which), 1) for end in (lo, hi))
-    shape = (-1, len(which), len(trials))
+        lo, hi = (end.reshape(sides, -1, 1 << tied, count)[:, :, :: (1 << tied) - 1] for end in (lo, hi))
+    lo, hi = (end.reshape(sides, *[2] * axes, count, 1) for end in (lo, hi))
+    shape = (-1, count, trials)
     least = ((lo << p.guard) - rise).reshape(shape).max(axis=0)
     most = ((((hi + 1) << p.guard) - 1) - rise).reshape(shape).min(axis=0)
     if domain.direction and axes:
         steps = np.diff(np.reshape(rise, (-1, 1 << axes, *shape[1:])), axis=1) * domain.direction
         backwards = np.minimum(steps.min(axis=(0, 1)), 0)
         most = np.where(backwards < 0, np.minimum(most, least) + backwards, most)
-    coarser = p.guard - p.base
-    return Choices(higher, -(-least >> coarser), most >> coarser), most - least
+    return least, most
 
 
 def _suspect(suspects: list[int], number: int) -> None:

@@ -1,8 +1,11 @@
-"""Positions spaced as floating-point numbers are, for functions that calm down away from zero.
+"""Positions spaced as floating-point numbers are, for functions that are steep near zero or calm down away from it.
 
-Below 2**(bits + 1), a position is the magnitude itself. Each octave above that gets 2**bits positions.
+A magnitude is shifted up until its top bit is set, but by `count` bits at most. So each of the top `count` octaves gets
+2**bits positions, and the magnitudes below them twice that. Only in the top octave does every position have an input.
+Below zero they are mirrored: the position of ~x is ~position(x).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,30 +16,53 @@ from hwneuron.fixed import Integers, Range
 
 @dataclass(frozen=True)
 class Octaves:
-    bits: int
-
-    def count(self, largest: int) -> int:
-        """How many octaves lie above the evenly spaced part."""
-        return max(largest.bit_length() - self.bits - 1, 0)
+    bits: int  # of a magnitude, less one
+    count: int
 
     def position(self, magnitude: int) -> int:
-        octave = self.count(magnitude)
-        return (magnitude >> octave) + (octave << self.bits)
+        if magnitude < 0:
+            return ~self.position(~magnitude)
+        shift = min(self.bits + 1 - magnitude.bit_length(), self.count)
+        return (magnitude << shift) + (self.count - shift << self.bits)
+
+    def shifts(self, positions: Integers) -> Integers:
+        """How many low bits of each position the input leaves idle."""
+        return np.clip(self.count + 1 - (np.maximum(positions, ~positions) >> self.bits), 0, self.count)
+
+    def snapped(self, positions: Integers) -> Integers:
+        """The nearest position towards zero that has an input."""
+        idle = (1 << self.shifts(positions)) - 1
+        return np.where(positions < 0, positions | idle, positions & ~idle)
 
     def first_magnitude(self, positions: Integers) -> Integers:
-        octave = np.maximum((positions >> self.bits) - 1, 0)
-        return (positions - (octave << self.bits)) << octave
+        """The least one at or after each position."""
+        shifts = self.shifts(abs(positions))
+        return -((self.count - shifts << self.bits) - abs(positions) >> shifts) * np.sign(positions)
 
-    def spans(self, largest: int) -> list[Range]:
-        """The magnitudes in each octave, from the evenly spaced part up."""
-        ends = [(2 << (self.bits + octave)) - 1 for octave in range(self.count(largest) + 1)]
-        return [Range((end + 1) // 2 if octave else 0, end) for octave, end in enumerate(ends)]
+    def spans(self) -> Iterator[tuple[Range, int]]:
+        """The magnitudes that share a shift, and that shift."""
+        for shift in range(self.count + 1):
+            end = 2 << self.bits - shift
+            yield Range(end // 2 if shift < self.count else 0, end - 1), shift
 
-    def encode(self, magnitude: Value, largest: int, dropped: int) -> Value:
-        """The position without its `dropped` low bits, which `magnitude` has lost already."""
-        bits = self.bits - dropped
-        position = magnitude.wrap(bits + 1).named("octave0")
-        for octave in range(1, self.count(largest) + 1):
-            inside = (magnitude.wrap(bits, low=octave) | ((octave + 1) << bits)).named(f"octave{octave}")
-            position = select(magnitude.bit(bits + octave), inside, position).named("scaled")
-        return position
+    def stages(self, dropped: int) -> Iterator[tuple[int, int]]:
+        """Each stage of the shifter: its step, and how many top bits still matter after it."""
+        left = self.count
+        while left:
+            after = (1 << left.bit_length() - 1) - 1
+            yield left - after, self.bits + 1 - max(dropped - after, 0)
+            left = after
+
+    def encode(self, magnitude: Value, dropped: int) -> Value:
+        """The position without its `dropped` low bits. `magnitude` has already lost those that no shift can save."""
+        word, width, shifted, steps = magnitude, self.bits + 1 - max(dropped - self.count, 0), [], []
+        for step, kept in self.stages(dropped):
+            small = (word >> width - step).named("leading").equals(0).named("small")
+            raised = (word.wrap(width - step) << step).named("raised")
+            word, width = (select(small, raised, word) >> width - kept).named("scaled"), kept
+            shifted.append(small)
+            steps.append(step)
+        shifts = [sum(step for i, step in enumerate(steps) if taken >> i & 1) for taken in range(1 << len(steps))]
+        octave = word.builder.pack(shifted).lookup(self.count + 1 - shift for shift in shifts)
+        octave = select(word.bit(width - 1), octave, 0).named("octave")
+        return ((octave << width - 1) | word.wrap(width - 1)).named("spaced")

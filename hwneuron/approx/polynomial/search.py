@@ -15,7 +15,7 @@ from hwneuron.approx.polynomial.fitting import Choices, fit, shortfall
 from hwneuron.approx.polynomial.segments import Cells, Segments
 from hwneuron.approx.problem import EXHAUSTIVE_BITS
 
-_MOST_OFFSET_BITS = 12
+_MOST_OFFSET_BITS = 15
 _GENEROUS = Precision(guard=7, base=7, rate=5, spare=2, slope=5, bend=3, bend_bits=_MOST_OFFSET_BITS)
 _MEAGRE = Precision(guard=0, base=0, rate=-3, spare=0, slope=-3, bend=-4, bend_bits=1)
 # The parts of Precision that matter at each degree.
@@ -24,8 +24,9 @@ _KNOBS = ((), ("guard", "base", "rate", "spare"), Precision._fields)
 _OVERSHOOT = (1.6, 1.12, 1.06)
 # A layout that misses by one level is expected to grow by this share before it fits.
 _GROWTH = 0.15
-# The search ends after this many cells' worth of work for each layout wanted; later while none fits.
+# The full search ends after this many cells' worth of work for each layout wanted.
 _WORK_EACH, _WORK_A_TRIAL = 1 << 20, 1 << 12
+_MOST_DESCENTS = 12
 
 
 def smallest_layouts(
@@ -35,9 +36,13 @@ def smallest_layouts(
     search = _Search(size, ceiling)
     for domain in domains:
         search.offer_cuts(_cuts(domain, degree))
-    while len(search.fits) < wanted and search.step():
-        if search.work > wanted * _WORK_EACH * (1 if search.fits else 3 if ceiling < math.inf else 30):
-            break
+    budget = wanted * _WORK_EACH
+    while len(search.fits) < wanted and search.work <= budget and search.step():
+        pass
+    # In a wide core, thousands of precisions nearly fit, and there is no time to rule out each.
+    search.greedy = not search.fits
+    while search.greedy and search.work <= budget * (2 if search.fits else 30) and search.step():
+        pass
     return search.fits
 
 
@@ -47,11 +52,13 @@ class _Search:
     def __init__(self, size: Callable[[Layout], float], ceiling: float) -> None:
         self.fits: list[tuple[Layout, Choices]] = []
         self.work = 0
+        self.greedy = False  # one descent for each family, in place of trying all its precisions in order of size
         self._size, self._ceiling = size, ceiling
         self._queue: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()
         self._seen: set[Layout] = set()
         self._viable: dict[tuple[Layout, int], bool] = {}
+        self._descended: set[Layout] = set()
 
     def step(self) -> bool:
         if not self._queue or self._queue[0][0] > self._ceiling:
@@ -94,19 +101,51 @@ class _Search:
             self._push(self._size(layout), partial(self._try, layout))
 
     def _try(self, layout: Layout) -> None:
+        if self.greedy:
+            self._descend(layout)
+            return
         for known, _ in self.fits:
             plainer = all(a <= b for a, b in zip(known.precision, layout.precision, strict=True))
             if plainer and replace(known, precision=layout.precision) == layout:
                 return
         miss = self._misses(layout) or self._misses(layout, quick=False)
-        if not miss:
-            found = fit(layout)
-            self.work += layout.cells.count * (1 + layout.degree) // (1 if found else 4)
-            if found:
-                self.fits.append((layout, found))
-                self._ceiling = min(self._ceiling, self._size(layout) * _OVERSHOOT[layout.degree] + 4)
+        if miss or not self._fit(layout):
+            self._push(self._size(layout) * (1 + _GROWTH * min(miss, 2)), partial(self._refine, layout))
+
+    def _fit(self, layout: Layout) -> bool:
+        found = fit(layout)
+        self.work += layout.cells.count * (1 + layout.degree) // (1 if found else 4)
+        if found:
+            self.fits.append((layout, found))
+            self._ceiling = min(self._ceiling, self._size(layout) * _OVERSHOOT[layout.degree] + 4)
+        return bool(found)
+
+    def _descend(self, start: Layout) -> None:
+        """Raise all the knobs until the troublesome segments fit, then lower each in turn for as long as they do."""
+        generous, knobs = _with(start, **_GENEROUS._asdict()), _KNOBS[start.degree]
+        if generous in self._descended:
+            return
+        self._descended.add(generous)
+
+        def passes(layout: Layout) -> bool:
+            return not (self._misses(layout) or self._misses(layout, quick=False))
+
+        layout = start
+        for _ in range(_MOST_DESCENTS):
+            while not passes(layout):
+                if layout == generous:
+                    return
+                layout = _with(layout, **{knob: getattr(layout.precision, knob) + 1 for knob in knobs})
+            open_knobs = list(knobs)
+            while open_knobs:
+                knob = open_knobs.pop(0)
+                lower = _with(layout, **{knob: getattr(layout.precision, knob) - 1})
+                if getattr(layout.precision, knob) > getattr(_MEAGRE, knob) and passes(lower):
+                    layout = lower
+                    open_knobs.append(knob)
+            if self._size(layout) > self._ceiling or self._fit(layout):
                 return
-        self._push(self._size(layout) * (1 + _GROWTH * min(miss, 2)), partial(self._refine, layout))
+        self._fit(generous)
 
     def _refine(self, layout: Layout) -> None:
         # Whether more precision can help at all may change with each segment that fails.
@@ -129,15 +168,14 @@ def _cuts(domain: Domain, degree: int) -> Iterator[list[Layout]]:
         drops = [bits]
         if degree:
             # Across an ignored bit, the function may move by no more than the tolerance leaves after rounding.
-            steepest = max(*map(abs, segments.slopes), 1e-9)
-            most = min(bits + math.floor(math.log2(2 * tolerance / steepest)), bits - degree)
             tight = math.ceil(-math.log2(min(max(2 * tolerance - 1, 2.0**-8), 1)))
-            drops = list({max(most - less, 0): None for less in range(3 + tight)})
+            most = (min(segments.droppable(2 * tolerance / 2**less), bits - degree - less) for less in range(3 + tight))
+            drops = list({max(dropped, 0): None for dropped in most})
         families = [
             _with(Layout(cells, _MEAGRE, nudge, lift))
             for cells in (Cells(segments, dropped) for dropped in drops)
             if degree <= cells.offset_bits <= _MOST_OFFSET_BITS and cells.count <= 1 << EXHAUSTIVE_BITS
-            for nudge in (False, True)[: 1 + (domain.folded and degree > 0 and cells.dropped == 0)]
+            for nudge in (False, True)[: 1 + (domain.folded and degree > 0 and cells.dropped == domain.stretch)]
             for lift in (False, True)[: 1 + bool(domain.mirror)]
         ]
         if families:

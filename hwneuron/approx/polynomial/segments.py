@@ -60,11 +60,21 @@ class Segments:
         rises = self._fit[2]
         return float(rises.min()), float(rises.max())
 
+    def droppable(self, movement: float) -> int:
+        """The most low bits of the position across which no segment moves by more than this many levels."""
+        steepest = np.maximum(abs(self._fit[2]).max(axis=(1, 2)), 1e-9)
+        bits = self.bits + np.floor(np.log2(movement / steepest)).astype(np.int64)
+        if self.domain.octaves:
+            bits = np.maximum(bits, self.domain.octaves.shifts(self.starts(np.arange(self.count))))
+        return int(bits.min())
+
     @cached_property
     def _fit(self) -> tuple[Floats, Floats, Floats]:
         starts, (lo, hi) = self.starts(np.arange(self.count))[:, None], self.domain.positions
         first, last = np.maximum(starts, lo), np.minimum(starts + ((1 << self.bits) - 1), hi)
         probes = first + (last - first) // 16 * _PROBES + ((last - first) % 16 * _PROBES + 8) // 16
+        if self.domain.octaves:
+            probes = np.clip(self.domain.octaves.snapped(probes), first, last)
         values = self.domain.ideal(probes.reshape(-1)).reshape(probes.shape)
         t = (probes - starts).astype(np.float64) / 2.0**self.bits
         powers = t[:, :, None] ** np.arange(self.degree + 1)

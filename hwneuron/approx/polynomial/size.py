@@ -29,7 +29,8 @@ def layout_luts(layout: Layout, fabric: Fabric, table_share: float) -> float:
     if tails or (domain.mirror and not (layout.degree and fabric.gate_after_sum)):
         luts += level
     if domain.octaves:
-        luts += domain.octaves.count(domain.magnitudes.hi) * (domain.octaves.bits - cells.dropped + 2)
+        luts += sum(kept + 2 for _, kept in domain.octaves.stages(cells.dropped))
+        luts += (domain.octaves.bits + cells.offset_bits) * domain.positions.signed
     return luts + _edges(domain.window)
 
 

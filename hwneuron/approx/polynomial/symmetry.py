@@ -23,7 +23,7 @@ _MOST_OCTAVES = 40
 def domains(goal: Goal) -> Iterator[Domain]:
     # A loose tolerance needs none of the output's low bits.
     coarsest = max(math.floor(2 * goal.tolerance).bit_length() - 1, 0)
-    spacing: dict[bool, Octaves | None] = {}
+    spacing: dict[bool, list[Octaves]] = {}
     for window in windows(goal):
         for coarse in range(coarsest, max(coarsest - 3, -1), -1):
             plain = Domain(window, coarse)
@@ -34,11 +34,13 @@ def domains(goal: Goal) -> Iterator[Domain]:
                 start, end = domain.ideal(np.array(domain.positions, dtype=domain.position_type))
                 domain = replace(domain, flipped=bool(end < start))
                 yield domain
-                if domain.magnitudes.lo >= 0:
-                    if domain.folded not in spacing:
-                        spacing[domain.folded] = _find_octaves(domain)
-                    if spacing[domain.folded]:
-                        yield replace(domain, octaves=spacing[domain.folded])
+                if domain.folded not in spacing:
+                    spacing[domain.folded] = _find_octaves(domain)
+                for octaves in spacing[domain.folded]:
+                    # Another window may have more bits, which are then more octaves.
+                    more = _top_bit(domain) - octaves.bits
+                    if octaves.count + more > 0:
+                        yield replace(domain, octaves=Octaves(octaves.bits + more, octaves.count + more))
 
 
 def _find_mirror(domain: Domain) -> int | None:
@@ -60,31 +62,34 @@ def _find_mirror(domain: Domain) -> int | None:
     return None
 
 
-def _find_octaves(domain: Domain) -> Octaves | None:
-    """The spacing that needs the fewest linear segments, if that is far fewer than even spacing needs."""
-    best, fewest = None, _segments_needed(domain, 1 << MAX_TABLE_BITS)
-    if fewest <= _FEW_SEGMENTS:
-        return None
-    fewest //= 2
-    width = domain.magnitudes.width
-    for bits in range(max(width - _MOST_OCTAVES, 1), width - 2):
-        spaced = replace(domain, octaves=Octaves(bits))
-        if _resolves(spaced, bits) and (count := _segments_needed(spaced, fewest)) <= fewest:
-            best, fewest = Octaves(bits), count
-    return best
+def _find_octaves(domain: Domain) -> list[Octaves]:
+    """The spacings that need the fewest linear and quadratic segments, if that is far fewer than even spacing needs."""
+    bits, found = _top_bit(domain), list[int]()
+    for degree in (1, 2):
+        best, fewest = None, _longest_segments(domain, degree, 1 << MAX_TABLE_BITS).count
+        if degree == 1 and fewest <= _FEW_SEGMENTS:
+            break
+        fewest //= 2
+        for count in range(min(bits, _MOST_OCTAVES), 1, -1):
+            segments = _longest_segments(replace(domain, octaves=Octaves(bits, count)), degree, fewest)
+            if segments.count <= fewest:
+                best, fewest = segments, segments.count
+        if best:
+            found.append(best.domain.stretch)
+            # A curve through two or three inputs can be far steeper than all the rest. One input needs no slope.
+            if 0 < best.bits - best.domain.stretch <= degree:
+                found.append(best.bits)
+    return [Octaves(bits, count) for count in dict.fromkeys(found)]
 
 
-def _resolves(domain: Domain, bits: int) -> bool:
-    """Whether the function moves little enough across the inputs that share a position."""
-    first, last = max(domain.positions.lo, 2 << bits), domain.positions.hi
-    probes = np.array([first + (last - first) * i // _PROBES for i in range(_PROBES)], dtype=domain.position_type)
-    return bool(abs(domain.ideal(probes + 1) - domain.ideal(probes)).max() <= domain.tolerance / 3)
+def _top_bit(domain: Domain) -> int:
+    return domain.magnitudes.width - domain.magnitudes.signed - 1
 
 
-def _segments_needed(domain: Domain, most: int) -> int:
-    """More than `most` if that is so."""
+def _longest_segments(domain: Domain, degree: int, most: int) -> Segments:
+    """Those that follow the function well enough, unless they would be more than `most`."""
     for bits in range(domain.longest_segment, -1, -1):
-        segments = Segments(domain, bits, 1)
+        segments = Segments(domain, bits, degree)
         if segments.count > most or segments.misfit.max() <= max(domain.tolerance, 0.5) / 2:
             break
-    return segments.count
+    return segments
