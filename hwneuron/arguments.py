@@ -1,5 +1,6 @@
 """Reading arguments, which may be text from the command line."""
 
+import math
 import operator
 from collections.abc import Collection
 from typing import Any
@@ -36,6 +37,11 @@ def choice(name: str, value: object, known: Collection[str]) -> str:
     if key not in known:
         raise unknown_name(name, value, known)
     return key
+
+
+def check_max_error(error: float | None) -> None:
+    if error is not None and not 0 <= error < math.inf:
+        raise InputError(f"the maximum error must be zero or a positive number, not {error}.")
 
 
 def storable(text: object) -> str:

@@ -13,7 +13,7 @@ from hwneuron.activations import Activation
 from hwneuron.activations import activation as find_activation
 from hwneuron.activations.parameters import parameter_value
 from hwneuron.approx.formats import default_input
-from hwneuron.arguments import Number, choice, finite, whole
+from hwneuron.arguments import Number, check_max_error, choice, finite, whole
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format, Range
 from hwneuron.stochastic import thermal
@@ -45,7 +45,7 @@ def pulse(
     span = low, high = _span(low, high, bipolar)
     # Half of the error goes to moving the ends of the range onto codes, unless they are there already.
     tidy = math.log2(high - low).is_integer() and (4 * low / (high - low)).is_integer()
-    source, resolution = choice("source", source, SOURCES), _bits(bits, max_error and max_error / (2 - tidy))
+    source, resolution = choice("source", source, SOURCES), _bits(bits, max_error, 1 / (2 - tidy))
     if not isinstance(x, str | Stream):
         level = parameter_value("a level", x)
         if not low <= level <= high:
@@ -79,7 +79,7 @@ def stochastic_sigmoid(
     if choice("source", source, SOURCES) != "lfsr":
         raise InputError("a temperature input needs the source lfsr.")
     curve = find_activation("sigmoid", theta=theta)
-    resolution = _bits(bits, max_error and max_error / 2, thermal.MAX_BITS) or _PROBABILITY_BITS
+    resolution = _bits(bits, max_error, 1 / 2, thermal.MAX_BITS) or _PROBABILITY_BITS
     return Stream(Tempered(curve.parameters["theta"], resolution), (_signal(x, input, curve), temperature), UNIPOLAR)
 
 
@@ -247,13 +247,12 @@ def _span_of(stream: Stream) -> Span:
     return stream.span
 
 
-def _bits(bits: int | str | None, max_error: float | None, most: int = MAX_BITS) -> int | None:
-    """The resolution of a probability: as asked, or enough that one step is within the error."""
+def _bits(bits: int | str | None, max_error: float | None, share: float = 1, most: int = MAX_BITS) -> int | None:
+    """The resolution of a probability: as asked, or enough that one step is within this share of the error."""
+    check_max_error(max_error)
     if bits is not None:
         return whole("bits", bits, 1, most)
-    if max_error is not None and not 0 <= max_error < math.inf:
-        raise InputError(f"the maximum error must be zero or a positive number, not {max_error}.")
-    return min(max(math.ceil(-math.log2(max_error)), 1), most) if max_error else None
+    return min(max(math.ceil(-math.log2(max_error * share)), 1), most) if max_error else None
 
 
 def _weights(unit: str, streams: Sequence[Stream], weights: ArrayLike) -> list[float]:
