@@ -9,8 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from hwneuron.arguments import finite, whole
-from hwneuron.building.samples import read_samples
-from hwneuron.design.training import Training, check_model_path, picture_path
+from hwneuron.building.samples import Samples, read_samples
+from hwneuron.design.training import Training
 from hwneuron.errors import InputError
 from hwneuron.network import Network
 from hwneuron.parallel import Workers
@@ -19,10 +19,12 @@ from hwneuron.swarm.evolution import Evolution
 from hwneuron.swarm.genome import Genome
 from hwneuron.swarm.task import Task
 
-__all__ = ["Training", "check_model_path", "picture_path", "train"]
+__all__ = ["Training", "train"]
 
-_USUAL_HIDDEN, _MOST_RESTARTS = 8, 10_000
+_FEWEST_HIDDEN, _HIDDEN_A_CLASS, _MOST_HIDDEN = 8, 2, 64  # by default
+_MOST_RESTARTS, _SURELY_A_COUNTER = 10_000, 20
 _USUAL_RESTARTS, _SMALL_RESTARTS, _SMALL_TASK = 3, 20, 100
+_MOST_FREE_NUMBERS = 300  # with more, a free flight is slow and seldom wins
 _MOST_NUMBERS = 1 << 24  # particles times the numbers in each
 
 
@@ -38,6 +40,7 @@ def train(
     prune_below: float | None = None,
     step_above: float | None = None,
     restarts: int | None = None,
+    descent: bool = True,
     swarm: Swarm | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -57,11 +60,14 @@ def train(
     if start is not None and not isinstance(start, Network):
         start = Network.from_onnx(start) if isinstance(start, str | os.PathLike) else Network.from_sklearn(start)
     samples = read_samples(data, label, start, [] if ignore is None else list(map(str, np.ravel(ignore))))
+    samples = _without_counter(samples)
     if samples.values is None or samples.labels is None:
         raise InputError("training needs rows of data.")
     problem = Task(samples.values, samples.labels, task, (start and start.inputs) or samples.names)
-    sizes, swarm = _hidden_sizes(hidden, start), swarm or Swarm()
-    numbers = len(Genome([problem.rows.shape[1], *sizes, problem.targets.shape[1]]))
+    outputs, swarm = problem.targets.shape[1], swarm or Swarm()
+    sizes = _hidden_sizes(hidden, start, outputs)
+    genome = Genome([problem.rows.shape[1], *sizes, outputs])
+    numbers, descent = len(genome), descent and swarm.iterations != 0
     if numbers * swarm.particles > _MOST_NUMBERS:
         raise InputError(
             f"{swarm.particles} particles of {numbers:,} numbers pass the limit of {_MOST_NUMBERS:,} in all."
@@ -71,6 +77,10 @@ def train(
             raise InputError(f"{name} must not be negative, and is {value}.")
     if None not in (prune_below, step_above) and not prune_below < step_above:  # type: ignore[operator]
         raise InputError("--prune-below must lie below --step-above.")
+    if restarts is None:  # a small network has more local minima, and a small table makes each flight quick
+        restarts = _SMALL_RESTARTS if numbers * len(problem.rows) <= _SMALL_TASK else _USUAL_RESTARTS
+        restarts *= numbers <= _MOST_FREE_NUMBERS or not descent
+    restarts = whole("restarts", restarts, int(not descent), _MOST_RESTARTS)
 
     with (
         Workers(jobs, scheduler) as workers,
@@ -81,18 +91,26 @@ def train(
             bar.set_postfix_str(f"fitness {fitness:.4g}", refresh=False)
             bar.update(iterations)
 
-        if restarts is None:  # a small network has more local minima, and a small table makes each flight quick
-            restarts = _SMALL_RESTARTS if numbers * len(problem.rows) <= _SMALL_TASK else _USUAL_RESTARTS
-        flights, iterations = whole("restarts", restarts, 1, _MOST_RESTARTS), swarm.iterations_for(numbers)
-        evolution = Evolution(problem, swarm, iterations, cost, flights, prune_below, step_above, advance)
+        evolution = Evolution(problem, genome, swarm, cost, restarts, descent, prune_below, step_above, advance)
         bar.total = evolution.all_iterations(1 if start else len(sizes))
-        evolved = evolution.run(sizes, start, abs(whole("the seed", seed, -(1 << 64))), workers)
+        evolved = evolution.run(start, abs(whole("the seed", seed, -(1 << 64))), workers)
     return Training(problem, evolved, samples.ignored, sources)
 
 
-def _hidden_sizes(hidden: int | str | Sequence[int] | None, start: Network | None) -> list[int]:
+def _without_counter(samples: Samples) -> Samples:
+    """With no heading to tell by, an id is a first feature that counts the rows in order, from 0 or 1."""
+    rows = samples.values
+    if rows is None or samples.names or len(rows) < _SURELY_A_COUNTER or not np.ptp(rows[:, 1:], axis=0).any():
+        return samples
+    if rows[0, 0] not in (0, 1) or (np.diff(rows[:, 0]) != 1).any():
+        return samples
+    values = np.column_stack([np.full(len(rows), rows[:, 0].mean()), rows[:, 1:]])
+    return samples._replace(values=values, ignored=[*samples.ignored, "the first feature, which counts the rows"])
+
+
+def _hidden_sizes(hidden: int | str | Sequence[int] | None, start: Network | None, outputs: int) -> list[int]:
     if hidden is None:
-        return start.sizes[1:-1] if start else [_USUAL_HIDDEN]
+        return start.sizes[1:-1] if start else [min(max(_HIDDEN_A_CLASS * outputs, _FEWEST_HIDDEN), _MOST_HIDDEN)]
     parts = hidden.replace(" ", "").strip(",").split(",") if isinstance(hidden, str) else np.ravel(hidden).tolist()
     sizes = [whole("a hidden layer's size", part, 1, 1024) for part in parts]
     if not sizes or (start and sizes != start.sizes[1:-1]):

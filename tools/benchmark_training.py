@@ -94,7 +94,7 @@ if __name__ == "__main__":
             print(f"| {name} | {theirs:.1f} | {ours:.2f} | {theirs / ours:.1f} |", flush=True)
     print("| data | splits | score: peer | swarm | LUTs: peer | swarm | pruned | steps | training, s |")
     with ProcessPoolExecutor(2) as pool:
-        for name, splits in {**dict.fromkeys(SMALL, 10), "diabetes": 10, "digits": 2}.items():
+        for name, splits in {**dict.fromkeys(SMALL, 10), "diabetes": 10, "digits": 10}.items():
             means = np.mean(list(pool.map(one_split, [name] * splits, range(splits))), axis=0)
             print(
                 "| {} | {} | {:.3f} | {:.3f} | {:.0f} | {:.0f} | {:.1f} | {:.1f} | {:.1f} |".format(

@@ -15,7 +15,9 @@ def train(
     model: Annotated[Path, Option("-o", metavar="MODEL", help="The ONNX file to write.")],
     label: Label = None,
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Not a feature. Repeatable.")] = None,
-    hidden: Annotated[str | None, Option(metavar="N,...", help="PEs in each hidden layer.  [default: 8]")] = None,
+    hidden: Annotated[
+        str | None, Option(metavar="N,...", help="PEs in each hidden layer.  [default: 8, or two a class]")
+    ] = None,
     task: Annotated[
         str | None, Option(metavar="T", help="classification or regression.  [default: by the labels]")
     ] = None,
@@ -28,8 +30,9 @@ def train(
     particles: Annotated[int, Option(metavar="N", help="In the swarm.")] = 60,
     iterations: Annotated[int | None, Option(metavar="N", help="Of each flight; 0 only simplifies --start.")] = None,
     restarts: Annotated[
-        int | None, Option(metavar="N", help="Flights, of which the best is kept.  [default: 3]")
+        int | None, Option(metavar="N", help="Free flights, of which the best is kept.  [default: by the size]")
     ] = None,
+    descent: Annotated[bool, Option(help="Also fly the slopes alone, with the weights found by gradient.")] = True,
     update: Annotated[str, Option(metavar="U", help="constriction or inertia.")] = "constriction",
     neighbourhood: Annotated[str, Option(metavar="N", help="ring_then_global, ring or global.")] = "ring_then_global",
     patience: Annotated[int | None, Option(metavar="N", help="Stop a flight after N iterations with no gain.")] = None,
@@ -39,8 +42,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Evolve a small network by particle swarm. Ctrl-C keeps the best so far."""
-    from hwneuron.design.training import page_path
-    from hwneuron.training import check_model_path, picture_path
+    from hwneuron.design.training import check_model_path, page_path, picture_path
 
     check_model_path(model, [data, start])
     training = hw.train(
@@ -54,6 +56,7 @@ def train(
         prune_below=prune_below,
         step_above=step_above,
         restarts=restarts,
+        descent=descent,
         swarm=hw.Swarm(particles, iterations, update, neighbourhood, patience),
         seed=seed,
         jobs=jobs,

@@ -43,7 +43,7 @@ class Training:
     def summary(self) -> dict[str, Any]:
         task, evolved = self._task, self._evolved
         fates = np.concatenate(evolved.thresholds.fates(evolved.layers))
-        best = min(evolved.flights, key=lambda flight: flight.fitness)
+        best = evolved.best
         return {
             "task": "regression" if task.regression else "classification",
             "rows": len(task.rows),
@@ -61,6 +61,7 @@ class Training:
             "measure": "R squared" if task.regression else "accuracy",
             "score": task.score(self.network),
             "held_out": evolved.held_out,
+            "flight": "guided" if evolved.guided else "free",
             "fitness": best.fitness,
             "iterations": len(best.history) - 1,
             "stopped": "interrupted" if evolved.interrupted else best.stopped,

@@ -12,7 +12,7 @@ STEEPEST, WIDEST_BIAS = 16.0, 2.5
 WEIGHT_REST, SLOPE_REST = 0.3, 0.2
 # What the fitness takes the hardware to cost, in LUTs.
 WEIGHT_LUTS, _SIGMOID_LUTS, _STEP_LUTS = 6.0, 20.0, 3.0
-_MARGIN, _ERROR_AT_A_TIE = 4.0, 0.4
+MARGIN, ERROR_AT_A_TIE = 4.0, 0.4
 _ROWS_AT_ONCE = 1024
 _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
 
@@ -119,6 +119,6 @@ def _shortfall(sums: Array, truth: Array, own: Array) -> np.float32:
         for row in range(count):
             # A lone PE gives class 1 its sum, and class 0 the negative.
             lead = own[row] - sums[pe, row] if len(truth) > 1 else f(4) * own[row] - f(2) * sums[pe, row]
-            short = max(f(1) - lead * f(1 / _MARGIN), f(0))
+            short = max(f(1) - lead * f(1 / MARGIN), f(0))
             total += short * short
-    return (total - f(count * (len(truth) > 1))) * f(_ERROR_AT_A_TIE)
+    return (total - f(count * (len(truth) > 1))) * f(ERROR_AT_A_TIE)

@@ -1,5 +1,6 @@
 """What a network is trained to do: its rows and targets, standardised, and the way back to raw values."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from hwneuron.network.labels import class_indexes, label_key, text_key
 from hwneuron.swarm.kernels import STEEPEST
 from hwneuron.swarm.slopes import Sloped
 
+_LOG = logging.getLogger(__name__)
 TASKS = ("classification", "regression")
 _FEWEST_ROWS, _MOST_CLASSES, _GUESSED_CLASSES = 4, 256, 20
 _MISSING = re.compile(r"|\?+|#?n[./]?a\.?|<na>|nat|null|none|missing|#[a-z/0]+[!?]|[-+]?(nan|inf|infinity)")
@@ -154,6 +156,10 @@ def _suggests_regression(labels: Sequence[Any], keys: Sequence[float | str], wor
     distinct = set(keys)
     numbers = [key for key in distinct if isinstance(key, float)]
     few, whole = len(distinct) <= min(_GUESSED_CLASSES, len(keys) / 2), all(map(float.is_integer, numbers))
+    codes = whole and not words and len(numbers) <= min(_MOST_CLASSES, len(keys) / 10)
+    if codes and not few and min(numbers) in (0, 1) and max(numbers) - min(numbers) + 1 == len(numbers):
+        span = f"{min(numbers):g} to {max(numbers):g}"
+        _LOG.warning("The labels %s are taken as quantities. If they are classes, %s.", span, _AS_CLASSES)
     if few or not words:
         return not (words or (few and whole))
     many = len(distinct) > _GUESSED_CLASSES

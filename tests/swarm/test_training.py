@@ -12,7 +12,8 @@ X, TEST, Y, TEST_Y = train_test_split(*load_iris(return_X_y=True), test_size=0.3
 
 
 def quick(data, label, iterations=400, **options):
-    return hw.train(data, label, restarts=1, swarm=hw.Swarm(iterations=iterations), **options)
+    options = {"restarts": 1, "descent": False} | options
+    return hw.train(data, label, swarm=hw.Swarm(iterations=iterations), **options)
 
 
 def test_a_classifier_on_raw_features_as_a_standard_file(tmp_path):
@@ -37,7 +38,10 @@ def test_a_classifier_on_raw_features_as_a_standard_file(tmp_path):
 @pytest.mark.parametrize("seed", range(4))
 def test_xor_from_its_four_rows(seed):
     rows = [[0, 0], [0, 1], [1, 0], [1, 1]]
-    assert hw.train(rows, [0, 1, 1, 0], hidden=2 << seed % 3, seed=seed).network.predict(rows).tolist() == [0, 1, 1, 0]
+    # Only with no PE to spare does it need the default number of restarts. The example takes that for 4 PEs too.
+    hidden = 2 << seed % 3
+    training = hw.train(rows, [0, 1, 1, 0], hidden=hidden, seed=seed, restarts=None if hidden == 2 else 4)
+    assert training.network.predict(rows).tolist() == [0, 1, 1, 0]
 
 
 def test_regression_with_two_hidden_layers():
@@ -124,6 +128,7 @@ def test_ctrl_c_keeps_the_best_network(monkeypatch):
         (X, np.where(Y == 2, np.nan, Y), {}, "the label of row"),
         (X, list("ab" * 52 + "a"), {"task": "regression"}, "needs numbers"),
         (X, Y, {"hidden": "8,0"}, "from 1 to 1,024"),
+        (X, Y, {"restarts": 0}, "restarts must be from 1"),
         (X, Y, {"prune_below": 3, "step_above": 2}, "must lie below"),
         (X, Y, {"start": hw.Network([hw.Layer(np.ones((4, 2)), 0, "relu"), hw.Layer(np.ones((2, 3)))])}, "it has relu"),
     ],

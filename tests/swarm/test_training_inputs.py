@@ -17,7 +17,7 @@ IDS = range(1, len(X) + 1)
 
 
 def quick(data, label, iterations=20, **options):
-    return hw.train(data, label, restarts=1, swarm=hw.Swarm(iterations=iterations), **options)
+    return hw.train(data, label, restarts=1, descent=False, swarm=hw.Swarm(iterations=iterations), **options)
 
 
 def table(tmp_path, header, *columns):
@@ -86,6 +86,7 @@ def test_spellings_of_labels():
         ("name,a,b,c,d,kind", [f"p{i}" for i in IDS], "name", tuple("abcd")),
         ("id,400,500,600,700,kind", IDS, None, ("400", "500", "600", "700")),
         ("", IDS, [0], None),
+        ("", IDS, None, None),
     ],
 )
 def test_ignored_columns_and_the_same_file_afterwards(tmp_path, header, first, ignore, inputs):
@@ -107,6 +108,15 @@ def test_a_text_column_names_the_remedy(tmp_path):
 def test_a_quantity_that_counts_is_a_feature(tmp_path):
     assert quick(table(tmp_path, "day,grid,y", IDS, IDS, X[:, 1]), "y").network.inputs == ("day", "grid")
     assert quick(table(tmp_path, "index,y", IDS, X[:, 1]), "y").network.inputs == ("index",)
+    assert not any(quick(np.column_stack(columns), Y).summary()["ignored"] for columns in ([IDS], [X[:, 0], IDS]))
+
+
+def test_many_numbered_labels_get_a_hint(caplog):
+    rows = np.arange(260.0)[:, None]
+    assert Task(rows, [3 * (i % 26) for i in range(260)], None, None).regression
+    assert not caplog.text
+    assert Task(rows, [i % 26 for i in range(260)], None, None).regression
+    assert "0 to 25 are taken as quantities" in caplog.text
 
 
 def test_starting_from_a_trained_model(tmp_path):
