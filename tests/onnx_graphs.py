@@ -26,8 +26,8 @@ def ints(*values):
 class Graph:
     """`g.Relu(x)` adds a node, named for its operator and its position. Text names a tensor; the rest is constant."""
 
-    def __init__(self, *shape, opset=17):
-        self.shape, self.opset, self.nodes, self.constants = shape, opset, [], []
+    def __init__(self, *shape, opset=17, kind=onnx.TensorProto.FLOAT):
+        self.shape, self.opset, self.kind, self.nodes, self.constants = shape, opset, kind, [], []
         self.x, self.rng = "input", np.random.default_rng(0)
 
     def __getattr__(self, op):
@@ -57,7 +57,7 @@ class Graph:
         return self.BatchNormalization(x, *self.random(3, width), 0.5 + abs(self.random(width)), **attributes)
 
     def model(self, *outputs):
-        fed = [helper.make_tensor_value_info(self.x, onnx.TensorProto.FLOAT, self.shape)]
+        fed = [helper.make_tensor_value_info(self.x, self.kind, self.shape)]
         # Old exporters list the weights as inputs too.
         fed += [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in self.constants if self.opset < 10]
         given = [onnx.ValueInfoProto(name=name) for name in outputs or self.nodes[-1].output[:1]]

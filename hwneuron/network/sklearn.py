@@ -36,6 +36,8 @@ def _steps(model: Any, name: str) -> list[tuple[str, Any]]:
     if model is None or (isinstance(model, str) and model == "passthrough"):
         return []
     kind = type(model).__name__
+    if hasattr(model, "best_estimator_"):  # a search over parameters predicts with it
+        return _steps(model.best_estimator_, name)
     if kind == "Pipeline":
         return [found for name, step in model.steps for found in _steps(step, name)]
     return [(f"step {name!r} ({kind})" if name else kind, model)]
@@ -64,7 +66,8 @@ def _layers(where: str, model: Any) -> list[Layer]:
     if len(model.classes_) < 2:
         raise InputError(f"{where} has seen only one class. Fit it on two or more.")
     if weights.shape[1] == 1:  # the softmax of [0, u] is [1 - sigmoid(u), sigmoid(u)]
-        weights, biases = np.pad(weights, ((0, 0), (1, 0))), np.append(0.0, biases)
+        gain = 2 if getattr(model, "multi_class", "") == "multinomial" else 1  # that is the softmax of [-u, u]
+        weights, biases = np.pad(gain * weights, ((0, 0), (1, 0))), np.append(0.0, gain * biases)
     elif getattr(model, "out_activation_", "softmax") != "softmax":
         raise InputError(f"{where} is multilabel. Fit it on one class for each row, or fit an MLPRegressor.")
     elif getattr(model, "multi_class", "") == "ovr" or getattr(model, "solver", "") == "liblinear":
@@ -75,6 +78,8 @@ def _layers(where: str, model: Any) -> list[Layer]:
 def _fold(where: str, step: Any, weights: Floats, biases: Floats) -> tuple[Floats, Floats]:
     """The weights and biases that do `step` first."""
     kind = _kind(where, step, _TRANSFORMS)
+    if (given := getattr(step, "n_components_", step.n_features_in_)) != len(weights):
+        raise InputError(f"{where} gives {given} features, but the next step takes {len(weights)}. Fit them together.")
     if getattr(step, "clip", False):
         raise InputError(f"{where} clips, which weights cannot do. Set clip=False: the hardware saturates its inputs.")
     if kind == "MinMaxScaler":

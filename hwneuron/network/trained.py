@@ -25,11 +25,9 @@ _MOST_LEVELS = 1 << 16
 def trained_inputs(first: Layer) -> list[Format] | None:
     """Formats for a model that begins by quantising each input: its own, where a format can be that."""
     rule, gains = first.quantiser, first.weights.diagonal()
-    if (
-        not rule
-        or first.weights.shape != (len(gains),) * 2
-        or np.count_nonzero(first.weights) != np.count_nonzero(gains)
-    ):
+    diagonal = first.weights.shape == (len(gains),) * 2 and np.count_nonzero(first.weights) == np.count_nonzero(gains)
+    # After any other activation, the quantiser's range says nothing of the input's.
+    if not (rule and diagonal and all(kind.name in ("linear", "relu") for kind, _ in first.groups)):
         return None
     formats = []
     for gain, bias, scale, zero, lo, hi in zip(
@@ -51,11 +49,13 @@ def trained_layers(
         layers = [*layers, Layer(np.eye(len(layers[-1])))]
     wires, found = Wires.of_inputs(np.zeros((1, len(formats))), formats), []
     for layer in layers:
-        per_code, offsets = layer.weights * wires.scales[:, None], layer.biases + wires.offsets @ layer.weights
+        per_code = layer.weights * wires.scales[:, None]
         # With one unit for all the scores, those that tie in the model tie here.
         shared = _unit(per_code) if layer is layers[-1] else None
         units = np.array([shared or _unit(column) or _fine(column) for column in per_code.T])
         weights, outputs, stages = np.rint(per_code / units).astype(np.int64), Wires.empty(1, len(layer)), list[Stage]()
+        # From the rounded weights, so that a signal of zero adds exactly nothing, whichever code stands for it.
+        offsets = layer.biases + (wires.offsets / wires.scales).round(9) @ weights * units
         for j in range(len(layer)):
             totals, limits = wires.totals(weights[:, j], 0)
             if layer.quantiser or is_step(layer.activations[j]):

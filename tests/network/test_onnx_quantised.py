@@ -1,8 +1,10 @@
 """Trained quantisers: QONNX against values worked by hand, and QuantizeLinear against onnxruntime."""
 
 import numpy as np
+import onnx
 import pytest
 
+import hwneuron as hw
 from hwneuron.errors import InputError
 from tests.onnx_graphs import Graph, kinds, run
 
@@ -20,6 +22,7 @@ VALUES = [-9, -2.5, -1.25, 0, 0.5, 1.75, 3.5, 9]
         (0, 4, {"rounding_mode": "CEIL"}, [-8, -2, -1, 0, 1, 2, 4, 7]),
         (0, 4, {"rounding_mode": "UP"}, [-8, -3, -2, 0, 1, 2, 4, 7]),
         (0, 4, {"rounding_mode": "DOWN"}, [-8, -2, -1, 0, 0, 1, 3, 7]),
+        (0, 4, {"rounding_mode": "ROUND_TO_ZERO"}, [-8, -2, -1, 0, 0, 1, 3, 7]),
         (0, 4, {"narrow": 1}, [-7, -2, -1, 0, 0, 2, 4, 7]),
         (0, 3, {"signed": 0}, [0, 0, 0, 0, 0, 2, 4, 7]),
         (0, 3, {"signed": 0, "narrow": 1}, [0, 0, 0, 0, 0, 2, 4, 6]),
@@ -63,6 +66,7 @@ def test_no_layers_merge_across_a_quantiser(tmp_path):
 def test_quantize_linear_pairs_match_on_ties_too(tmp_path, zero, limits):
     g, scales, zeros = Graph("n", 2), [0.5, 0.125], np.array([1, -2], np.int8)
     codes = g.QuantizeLinear(g.x, 0.5, *zero)
+    codes = g.Cast(codes, to=g.constants[-1].data_type) if zero else codes  # as PyTorch writes it
     x = g.DequantizeLinear(g.Clip(codes, *limits) if limits else codes, 0.5, *zero)
     weights = g.QuantizeLinear([[0.25, 0.75], [-1.3, 40]], scales, zeros, axis=0)
     biases = g.DequantizeLinear(np.array([70_000, -3], np.int32), 0.0625)
@@ -71,6 +75,22 @@ def test_quantize_linear_pairs_match_on_ties_too(tmp_path, zero, limits):
     network = g.read(tmp_path)
     assert network(rows).tolist() == run(g.model().SerializeToString(), {g.x: rows})[0].tolist()
     assert [layer.quantiser is None for layer in network.layers] == [False, True]
+
+
+def test_a_quantiser_after_a_curve_does_not_limit_the_input(tmp_path):
+    g, x = Graph("n", 1), np.array([-3, -1, 0.5, 3])
+    g.Quant(g.Softsign(g.x), 0.25, 0, 3)
+    design = hw.build(g.read(tmp_path), ranges="-4:4", effort="low", sim=None)
+    assert design.run(x).ravel().tolist() == [-0.75, -0.5, 0.25, 0.75]
+
+
+def test_signed_signals_of_zero_leave_float_weights_in_a_tie(tmp_path):
+    g = Graph("n", 2)
+    g.Softmax(g.MatMul(g.Quant(g.x, 0.3, 0, 4, rounding_mode="CEIL"), g.random(2, 2)))
+    for sign in (1, -1):
+        network = g.read(tmp_path)
+        network.layers[1].weights *= sign
+        assert hw.build(network, effort="low", sim=None).run([[-0.1, -0.1]]).tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +102,8 @@ def test_quantize_linear_pairs_match_on_ties_too(tmp_path, zero, limits):
         ("must be a constant", lambda g: g.Quant(g.x, g.Abs(g.x), 0, 4)),
         ("Trunc", lambda g: g.Trunc(g.x, 1, 0, 8, 4)),
         ("in blocks", lambda g: g.QuantizeLinear(g.x, [[1]], block_size=2)),
+        ("precision of its own", lambda g: g.QuantizeLinear(g.x, 1, precision=onnx.TensorProto.FLOAT16)),
+        ("integer codes", lambda g: g.Cast(g.QuantizeLinear(g.x, 1), to=onnx.TensorProto.INT8)),
         ("integer codes", lambda g: g.MatMulInteger(g.QuantizeLinear(g.x, 1), np.ones((2, 2), np.uint8))),
     ],
 )

@@ -5,8 +5,6 @@ import tracemalloc
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from hwneuron.network import Network
 from tests.onnx_graphs import Graph, ints, kinds
@@ -75,6 +73,7 @@ AFFINE = {
     "split": lambda g: g.Concat(*g.Split(g.x, ints(1, 2), axis=2, outputs=2)[::-1], axis=-1),
     "linear skip": lambda g: g.Mean(g.dense(g.x, 3, 3), g.x, g.random(3)),
     "broadcast": lambda g: g.Sub(g.x, g.dense(g.x, 3, 1)),
+    "over its own length": lambda g: g.Div(g.x, g.CastLike(g.Gather(g.Shape(g.x), ints(2)), g.x)),
     "nothing": lambda g: g.Identity(g.Dropout(g.Cast(g.Cast(g.x, to=11), to=1), 0.5, np.False_)),
 }
 
@@ -130,6 +129,32 @@ def test_an_activation_is_one_layer_and_the_catalogues_where_it_fits(tmp_path, n
     g.dense(curve(g, g.dense(g.x, 2, 3)), 3, 2)
     hidden, _ = g.checked(tmp_path, tolerance=1e-5).layers
     assert (kind.name if (kind := hidden.activations[0]).kind == "activation" else None) == name
+
+
+def test_functions_that_keras_writes(tmp_path):
+    g = Graph("n", 1)
+    g.Mul(g.Mul(0.5, g.x), g.Erfc(g.Mul(g.Neg(g.x), 0.5**0.5)))
+    assert kinds(g.read(tmp_path)) == ["gelu"]
+    g.Add(g.Expm1(g.x), g.Log1p(g.x))
+    assert g.read(tmp_path)([1]) == pytest.approx(1.718282 + 0.693147)
+
+
+def test_a_vector_loses_its_axis_in_a_product(tmp_path):
+    g = Graph(2)
+    g.Concat(g.MatMul(g.x, [B]), g.MatMul([B], g.x), axis=1)
+    assert g.read(tmp_path)([1, 2]).tolist() == [7, 10, 5, 11]
+
+
+def test_half_floats_mix_in_constants(tmp_path):
+    g = Graph("n", 1, kind=onnx.TensorProto.FLOAT16)
+    g.Mul(g.x, g.Add(g.CastLike(np.int64(2049), g.x), np.float16(2)))
+    assert g.read(tmp_path)([1]).tolist() == [[2050]]
+
+
+def test_a_broadcast_axis_left_in_a_later_opset_counts(tmp_path):
+    g = Graph(1, 2, 2, opset=9)
+    g.Add(g.x, [1, 2], broadcast=1, axis=1)
+    assert g.read(tmp_path)([0, 0, 0, 0]).tolist() == [1, 1, 2, 2]
 
 
 def test_float32_attributes_give_round_parameters(tmp_path):
@@ -208,11 +233,11 @@ STEPS = [
 ]
 
 
-@settings(max_examples=100)
-@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=7), st.sampled_from(["n", 1, 3]))
-def test_random_chains(tmp_path_factory, steps, batch):
-    g = Graph(batch, 3, opset=20)
-    x = g.x
-    for step in steps:
-        x = step(g, x)
-    g.checked(tmp_path_factory.getbasetemp())
+def test_random_chains(tmp_path):
+    rng = np.random.default_rng(0)
+    for batch in ["n", 1, 3] * 33:
+        g = Graph(batch, 3, opset=20)
+        x = g.x
+        for step in rng.choice(STEPS, rng.integers(1, 8)):
+            x = step(g, x)
+        g.checked(tmp_path)

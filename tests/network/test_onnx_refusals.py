@@ -6,7 +6,7 @@ import pytest
 
 from hwneuron.errors import InputError
 from hwneuron.network import Network
-from hwneuron.network.onnx.files import MAX_BYTES, MAX_NODES
+from hwneuron.network.onnx.files import MAX_BYTES, MAX_LINKS, MAX_NODES
 from tests.onnx_graphs import Graph, ints
 
 
@@ -47,7 +47,14 @@ REFUSED = [
     ("mixes the samples", lambda g: g.Slice(g.x, ints(-1), ints(-99), ints(0), ints(-1))),
     ("mixes the samples", lambda g: g.MatMul(g.random(2, 13), g.x)),
     ("mixes the samples", lambda g: g.Add(g.x, g.random(13, 4))),
-    ("a tensor's shape", lambda g: g.Div(g.x, g.Cast(g.Gather(g.Shape(g.x), ints(0)), to=1))),
+    ("into integers", lambda g: g.CastLike(g.x, g.Less(g.x, 0))),
+    ("integers, which round", lambda g: g.Div(ints(7), g.Cast(g.Less(g.x, 0), to=onnx.TensorProto.INT64))),
+    ("attribute 'limit' is unknown", lambda g: g.Relu(g.x, limit=6.0)),
+    ("unknown approximation", lambda g: g.Gelu(g.x, approximate="sigmoid")),
+    ("alpha is not positive", lambda g: g.Celu(g.x, alpha=-1.0)),
+    ("runtimes disagree", lambda g: g.Slice([1, 2], ints(-5), ints(-9), ints(0), ints(-1))),
+    ("stack of matrices", lambda g: g.MatMul(_image(g), g.random(3, 2, 2))),
+    ("20,000 different activations", lambda g: g.Min(g.dense(g.x, 4, 1), np.arange(20_000, dtype=np.float32))),
     ("do not fit 4 values", lambda g: g.MatMul(g.x, g.random(5, 2))),
     ("nan is not", lambda g: g.MatMul(g.x, [[np.nan]] * 4)),
     ("inf is not", lambda g: g.Add(g.x, np.inf)),
@@ -69,6 +76,31 @@ def test_a_refusal_names_the_node_and_its_operator(tmp_path, cause, build):
     build(g)
     with pytest.raises(InputError, match=f"model.onnx: node '{g.nodes[-1].name}' .{g.nodes[-1].op_type}.: .*{cause}"):
         g.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "count",
+    [
+        lambda g, shape: g.Cast(g.Gather(shape, ints(0)), to=1),
+        lambda g, shape: g.Expand(g.Cast(g.Gather(shape, ints(0)), to=1), shape),
+        lambda g, shape: g.ReduceSum(g.Expand(1, shape)),
+    ],
+)
+def test_an_open_batch_size_never_becomes_a_weight(tmp_path, count):
+    g = Graph("n", 4)
+    g.Div(g.x, count(g, g.Shape(g.x)))
+    with pytest.raises(InputError, match="depends on the batch size"):
+        g.read(tmp_path)
+
+
+def test_integer_inputs_compute_only_as_real_numbers_do(tmp_path):
+    g = Graph("n", 1, kind=onnx.TensorProto.UINT8)
+    wide = g.Sub(g.Cast(g.x, to=onnx.TensorProto.INT32), np.int32(128))
+    assert g.read(tmp_path, g.Div(g.Cast(wide, to=1), 2))([1]).tolist() == [[-63.5]]
+    with pytest.raises(InputError, match="integers, which wrap"):
+        g.read(tmp_path, g.Sub(g.Flatten(g.x), np.uint8(128)))
+    with pytest.raises(InputError, match="integers, which round"):
+        g.read(tmp_path, g.Div(wide, np.int32(2)))
 
 
 def test_outputs_must_describe_one_network(tmp_path):
@@ -119,6 +151,11 @@ def test_files_that_are_not_models(tmp_path):
     model.graph.node.extend([onnx.NodeProto()] * MAX_NODES)
     onnx.save(model, path)
     with pytest.raises(InputError, match="nodes, and the limit is 20,000"):
+        Network.from_onnx(path)
+    model = _sample()
+    model.graph.node[0].input.extend(["input"] * MAX_LINKS)
+    onnx.save(model, path)
+    with pytest.raises(InputError, match="links to nodes, and the limit is 100,000"):
         Network.from_onnx(path)
 
 

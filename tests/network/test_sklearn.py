@@ -7,6 +7,7 @@ from skl2onnx.common.data_types import FloatTensorType, Int64TensorType
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
@@ -75,6 +76,18 @@ def test_an_exported_margin_keeps_its_classes(tmp_path):
     assert not network.softmax
 
 
+def test_a_search_gives_its_best_model():
+    model = GridSearchCV(Ridge(), {"alpha": [1e3, 1]}, cv=2).fit(X, X[:, 0])
+    np.testing.assert_allclose(Network.from_sklearn(model)(X)[:, 0], model.predict(X))
+
+
+def test_two_multinomial_classes_have_opposite_logits():
+    model = LogisticRegression().fit(X, TWO)
+    model.multi_class = "multinomial"  # an option until scikit-learn 1.8, which then takes the softmax of [-u, u]
+    found = Network.from_sklearn(model).probabilities(X)[:, 1]
+    np.testing.assert_allclose(found, 1 / (1 + np.exp(-2 * model.decision_function(X))))
+
+
 def test_columns_give_their_names_in_order(tmp_path):
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame(X.round(), columns=["z", "age", "b"])
@@ -109,6 +122,7 @@ def test_a_multilabel_model_is_refused_by_both_routes(tmp_path):
         (r"'normalizer' \(Normalizer\) cannot", lambda: make_pipeline(Normalizer(), Ridge()).fit(X, TWO)),
         ("clips", lambda: make_pipeline(MinMaxScaler(clip=True), Ridge()).fit(X, TWO)),
         ("StandardScaler cannot", lambda: StandardScaler().fit(X)),
+        ("gives 1 features", lambda: make_pipeline(MaxAbsScaler().fit(X[:, :1]), Ridge().fit(X, TWO))),
         ("only one class", lambda: _mlp().fit(X, TWO * 0)),
         ("str cannot", lambda: "model.pkl"),
     ],

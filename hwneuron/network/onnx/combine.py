@@ -10,7 +10,7 @@ from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 from hwneuron.network.onnx.curves import TEMPLATES, literal, recognised
-from hwneuron.network.onnx.files import Array
+from hwneuron.network.onnx.files import MAX_VALUES, Array
 from hwneuron.network.onnx.node import Node
 from hwneuron.network.onnx.signal import MIXES_SAMPLES, Layout, Signal, check_weights, side_by_side
 
@@ -18,6 +18,7 @@ Operand = Signal | Floats
 # An expression this short is also within the parser's limit on depth.
 _LONGEST_FORMULA, _LONGEST_HISTORY = 450, 24
 _COST_OF_A_FORMULA = 1 << 11  # in values, for the time that it takes to parse and recognise
+_MOST_FORMULAS = MAX_VALUES // _COST_OF_A_FORMULA
 
 
 def per_element(values: Array, layout: Layout) -> Floats:
@@ -64,6 +65,7 @@ def combine(node: Node, op: str, given: Sequence[Any], template: str = "") -> Si
         base = next((signal for signal in reversed(history) if not signal.curved), next(iter(history)))
         texts, which = [history[base]], np.zeros(1, int)
     elif all(signal is signals[0] for signal in signals):
+        check_weights(signals[0].stage.size * signals[0].size)  # before the slow work on each neuron
         base, (texts, which) = signals[0], _each_formula(node, template, operands)
     elif op in ("Add", "Sub") and signals[0].stage.before is signals[1].stage.before:
         # Parallel branches become one wider layer. Keras writes PReLU in this way.
@@ -113,7 +115,16 @@ def _history(template: str, operands: Sequence[Operand]) -> dict[Signal, str]:
 def _each_formula(node: Node, template: str, operands: Sequence[Operand]) -> tuple[list[str], Array]:
     """The distinct expressions where constants differ between neurons, and which one each neuron has."""
     table = np.column_stack([np.zeros(o.size) if isinstance(o, Signal) else o for o in operands])
-    rows, which = np.unique(table, axis=0, return_inverse=True)
+    keys = np.zeros(len(table), np.int64)
+    for column in table.T:  # many times quicker than finding distinct rows
+        keys = keys * len(table) + np.unique(column, return_inverse=True)[1]
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    if len(first) > _MOST_FORMULAS:
+        raise InputError(
+            f"its constant gives the neurons {len(first):,} different activations, and the limit is "
+            f"{_MOST_FORMULAS:,}. Check the constant's shape."
+        )
+    rows = table[first]
     node.budget.spend(_COST_OF_A_FORMULA * len(rows))
     live = [isinstance(operand, Signal) for operand in operands]
-    return [template.format(*np.where(live, "x", list(map(literal, row)))) for row in rows], which.ravel()
+    return [template.format(*np.where(live, "x", list(map(literal, row)))) for row in rows], which

@@ -1,12 +1,13 @@
 """Elementwise operators as expressions in x, and the catalogue's activation for an expression where one fits."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from hwneuron.activations import ACTIVATIONS, Activation, activation
 from hwneuron.fixed import Floats
+from hwneuron.network.onnx.files import Array
 
 # An expression has a function of the same name for each of these operators.
 SAME_NAME = (
@@ -26,12 +27,17 @@ TEMPLATES = {op: op.lower() + "({0})" for op in SAME_NAME} | {
     "Max": "max({0}, {1})",
     "Where": "where({0}, {1}, {2})",
     "Not": "({0} == 0)",
+    "And": "({0} * {1})",
+    "Or": "max({0}, {1})",
     "Equal": "({0} == {1})",
     "Less": "({0} < {1})",
     "LessOrEqual": "({0} <= {1})",
     "Greater": "({0} > {1})",
     "GreaterOrEqual": "({0} >= {1})",
     "Binarizer": "({0} > {threshold})",
+    "Expm1": "expm1({0})",
+    "Log1p": "log1p({0})",
+    "Erfc": "(1 - erf({0}))",  # not standard, but Keras writes GELU with it
     "Sign": "signum({0})",
     "LeakyRelu": "leaky_relu({0}, alpha={alpha})",
     "PRelu": "leaky_relu({0}, alpha={1})",
@@ -50,6 +56,7 @@ _NUMBER = r"-?\d[\d.]*(?:e[-+]\d+)?"
 _CALL = re.compile(rf"(\w+)\(x((?:, \w+={_NUMBER})*)\)")
 _THRESHOLD = re.compile(rf"\(x (>=?) ({_NUMBER})\)")
 _SIZES = np.concatenate([np.geomspace(1e-6, 1e38, 400), np.linspace(0, 8, 257)])
+_GLIMPSE = np.array([2, -2, 0.5, -0.5, 8, -8])  # these rule out most of the catalogue, and the first gives the gain
 
 
 def literal(value: float) -> str:
@@ -67,16 +74,23 @@ def recognised(text: str) -> tuple[Activation, float]:
     if threshold := _THRESHOLD.fullmatch(text):
         return activation("step", theta=threshold[2], strict=threshold[1] == ">"), 1.0
     # Exporters spell the same function in many ways, so values are compared. Jumps lie at the expression's numbers.
-    sizes = np.concatenate([_SIZES, [float(number) for number in re.findall(_NUMBER, text)]])
-    probes, written = np.concatenate([sizes, -sizes]), activation(text)
-    values = written(probes)
-    for known in map(activation, ACTIVATIONS):
-        gain = float(f"{written(2.0) / known(2.0):.5g}")
-        if gain and np.isfinite(gain) and _agree(values / gain, known(probes), probes):
-            return known, gain
+    numbers = np.array([float(number) for number in re.findall(_NUMBER, text)])
+    written, (kinds, glimpses) = activation(text), _catalogue()
+    glimpse = written(_GLIMPSE)
+    gains = np.array([float(f"{gain:.5g}") for gain in glimpse[0] / glimpses[:, 0]])
+    for index in np.flatnonzero(_agree(glimpse / gains[:, None], glimpses, _GLIMPSE)):
+        probes = np.concatenate([_SIZES, numbers, -_SIZES, -numbers])
+        if _agree(written(probes) / gains[index], kinds[index](probes), probes):
+            return kinds[index], float(gains[index])
     return written, 1.0
 
 
-def _agree(values: Floats, expected: Floats, probes: Floats) -> bool:
+@cache
+def _catalogue() -> tuple[list[Activation], Floats]:
+    kinds = list(map(activation, ACTIVATIONS))
+    return kinds, np.array([kind(_GLIMPSE) for kind in kinds])
+
+
+def _agree(values: Floats, expected: Floats, probes: Floats) -> Array:
     """To within the rounding of float32 constants."""
-    return bool((abs(values - expected) <= 3e-7 * (abs(expected) + np.minimum(abs(probes), 1))).all())
+    return np.asarray((abs(values - expected) <= 3e-7 * (abs(expected) + np.minimum(abs(probes), 1))).all(axis=-1))

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from hwneuron.arguments import finite
-from hwneuron.errors import InputError
+from hwneuron.errors import InputError, unknown_name
 from hwneuron.network.onnx.combine import combine, per_element
 from hwneuron.network.onnx.curves import TANH_GELU, TEMPLATES, literal
 from hwneuron.network.onnx.node import Handler, Node, along_axis
@@ -16,8 +16,10 @@ from hwneuron.network.onnx.signal import Signal
 
 def legacy_aligned(node: Node) -> list[Any]:
     """Before opset 7, a second input lines up with the first from a given axis, and not from the last."""
-    axis = 1 if node.op == "PRelu" else node.attributes.get("axis") if node.get("broadcast", 0) else None
-    if node.opset >= 7 or axis is None:
+    axis = node.attributes.get("axis") if node.get("broadcast", 0) else None
+    if node.op == "PRelu" and node.opset < 7:
+        axis = 1
+    if axis is None:
         return list(node.inputs)
     first, second = node.inputs[0], node.constant(1)
     rank = len(first.layout.shape) if isinstance(first, Signal) else first.ndim
@@ -25,14 +27,16 @@ def legacy_aligned(node: Node) -> list[Any]:
 
 
 def _operator(node: Node) -> Signal:
-    if node.op == "Div" and isinstance(node.inputs[1], np.ndarray) and node.inputs[1].dtype.kind in "iu":
-        raise InputError("it divides integers. Export the network with float inputs.")
-    template = TANH_GELU if node.get("approximate", "none") == "tanh" else TEMPLATES[node.op]
+    if (form := node.get("approximate", "none")) not in ("none", "tanh"):
+        raise unknown_name("approximation", form, ("none", "tanh"))
+    template = TANH_GELU if form == "tanh" else TEMPLATES[node.op]
     for name in ("alpha", "beta", "gamma", "threshold"):
         if f"{{{name}}}" in template:
             schema = onnx.defs.get_schema(node.op, domain="ai.onnx.ml" if node.op == "Binarizer" else "")
             value = node.get(name, schema.attributes[name].default_value.f)
             template = template.replace(f"{{{name}}}", literal(float(finite(name, value))))
+    if node.op == "Celu" and node.get("alpha", 1.0) <= 0:  # the specification's formula and its function body differ
+        raise InputError("its alpha is not positive. Use a positive one.")
     return combine(node, node.op, legacy_aligned(node), template)
 
 

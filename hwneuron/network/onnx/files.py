@@ -13,7 +13,7 @@ from hwneuron.errors import InputError
 from hwneuron.network.model import MAX_WEIGHTS
 
 Array = NDArray[Any]
-MAX_BYTES, MAX_NODES, MAX_VALUES = 64 << 20, 20_000, 32 * MAX_WEIGHTS
+MAX_BYTES, MAX_NODES, MAX_LINKS, MAX_VALUES = 64 << 20, 20_000, 100_000, 32 * MAX_WEIGHTS
 _SMALLER = "Use a smaller network."
 
 
@@ -45,9 +45,16 @@ def load_model(path: Path) -> onnx.ModelProto:
     if not (model.graph.output and model.opset_import):
         state = "is cut short, or is not an ONNX model" if content else "is empty"
         raise InputError(f"the file {state}. Export the network to ONNX again.")
-    if len(model.graph.node) > MAX_NODES:
-        raise InputError(f"the graph has {len(model.graph.node):,} nodes, and the limit is {MAX_NODES:,}. {_SMALLER}")
+    graph = model.graph
+    _require_within(len(graph.node), "nodes", MAX_NODES)
+    _require_within(max(map(len, (graph.input, graph.output, graph.initializer))), "tensors", MAX_LINKS)
+    _require_within(sum(len(node.input) + len(node.output) for node in graph.node), "links to nodes", MAX_LINKS)
     return model
+
+
+def _require_within(count: int, what: str, limit: int) -> None:
+    if count > limit:
+        raise InputError(f"the graph has {count:,} {what}, and the limit is {limit:,}. {_SMALLER}")
 
 
 def read_tensor(tensor: onnx.TensorProto, folder: Path, budget: Budget) -> Array:
@@ -67,7 +74,11 @@ def read_tensor(tensor: onnx.TensorProto, folder: Path, budget: Budget) -> Array
         raise InputError(f"tensor {tensor.name!r} is damaged ({error}). Export the network again.") from None
     if values.dtype.kind == "c":
         raise InputError(f"tensor {tensor.name!r} is complex. Export the network with real weights.")
-    # NumPy does not count the narrow floats of ml_dtypes as floats.
+    return widened(values)
+
+
+def widened(values: Array) -> Array:
+    """NumPy does not count the narrow floats of ml_dtypes as floats."""
     return values.astype(np.float32) if "float" in values.dtype.name and values.itemsize < 4 else values
 
 

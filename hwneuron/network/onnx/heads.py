@@ -10,7 +10,7 @@ import onnx
 from hwneuron.activations import activation
 from hwneuron.errors import InputError
 from hwneuron.network.model import Network
-from hwneuron.network.onnx import layout
+from hwneuron.network.onnx import casts, layout
 from hwneuron.network.onnx.files import Array, read_texts
 from hwneuron.network.onnx.node import Handler, Node
 from hwneuron.network.onnx.products import linear_model
@@ -107,8 +107,8 @@ def after_head(node: Node) -> Head:
     elif node.op in ("ArgMax", "ZipMap", "Normalizer"):
         return HANDLERS[node.op](node)
     elif node.op in (*layout.RESHAPES, "Cast"):
-        scores = layout.HANDLERS[node.op](replace(node, inputs=[head.scores, *node.inputs[1:]]))
-        return replace(head, scores=scores)
+        step = layout.HANDLERS.get(node.op, casts.cast)
+        return replace(head, scores=step(replace(node, inputs=[head.scores, *node.inputs[1:]])))
     elif node.op == ("Exp" if head.is_log else "Log"):
         return replace(head, is_log=not head.is_log)
     raise InputError("it follows a softmax or a label, which must come last. Export the network up to there.")

@@ -1,4 +1,4 @@
-"""Operators that move values or change their type, and compute nothing."""
+"""Operators that move values, and compute nothing."""
 
 from dataclasses import replace
 
@@ -12,20 +12,6 @@ from hwneuron.network.onnx.signal import MIXES_SAMPLES, Layout, Signal, side_by_
 
 RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
 SELECTIONS = ("Transpose", "Gather", "Slice", "Split", "Concat")
-_TYPES = onnx.TensorProto
-_FLOATS = (_TYPES.FLOAT, _TYPES.DOUBLE, _TYPES.FLOAT16, _TYPES.BFLOAT16)
-
-
-def cast(node: Node) -> Signal:
-    if node.op == "Cast":
-        to_float = node.get("to") in _FLOATS
-    else:
-        to_float = isinstance(node.inputs[1], Signal) or node.inputs[1].dtype.kind == "f"
-    if not to_float:
-        raise InputError(
-            "it turns data into integers or flags, as a multilabel head does. Export the network up to its scores."
-        )
-    return node.inputs[0]
 
 
 def _reshape(node: Node) -> Signal:
@@ -78,5 +64,5 @@ def shape_of(node: Node) -> Array:
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(RESHAPES, _reshape),
     **dict.fromkeys(SELECTIONS, _select),
-    **{"Cast": cast, "CastLike": cast, "ArrayFeatureExtractor": _columns},
+    "ArrayFeatureExtractor": _columns,
 }

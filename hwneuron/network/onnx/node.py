@@ -1,9 +1,9 @@
 """One node of a graph with the values of its inputs, and what the onnx library can work out about it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from onnx.reference import ReferenceEvaluator
 from hwneuron.arguments import finite
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
-from hwneuron.network.onnx.files import Array, Budget
+from hwneuron.network.onnx.files import Array, Budget, widened
 from hwneuron.network.onnx.signal import Signal
 
 _LONGEST_ARGUMENT = 1 << 16  # shape inference needs the values of shapes, axes and limits, but not of weights
@@ -25,6 +25,7 @@ class Node:
     proto: onnx.NodeProto
     opset: int
     inputs: Sequence[Any]  # an array, a signal, the output of a head, or None where one is left out
+    types: Sequence[int]  # the element type of each input
     budget: Budget
 
     @property
@@ -40,6 +41,12 @@ class Node:
         if value is None:
             raise InputError(f"it lacks the attribute {name!r}. Export the network again.")
         return value.decode() if isinstance(value, bytes) else value
+
+    def check_attributes(self, known: Collection[str]) -> None:
+        """A later opset may add one that changes the result."""
+        for name in self.attributes:
+            if name not in known and not name.startswith("__"):  # ONNX leaves such names to tools, for their notes
+                raise InputError(f"its attribute {name!r} is unknown. Export the network with an earlier opset.")
 
     def has(self, index: int) -> bool:
         return index < len(self.inputs) and self.inputs[index] is not None
@@ -79,10 +86,15 @@ class Node:
 
     def evaluate(self, passes: float = 1) -> list[Array]:
         """On constants. The results are charged first, once for each pass that is made over them."""
-        values = sum(math.prod(max(length, 1) for length in shape) for shape in self.output_shapes())
-        self.budget.spend(values * math.ceil(passes))
-        evaluator = ReferenceEvaluator(self._standard, opsets={"": self.opset})
-        return [np.asarray(result) for result in evaluator.run(None, self._named)]
+        shapes = self.output_shapes()
+        self.budget.spend(sum(math.prod(max(length, 1) for length in shape) for shape in shapes) * math.ceil(passes))
+        # Given a bare node, the evaluator would take the latest opset.
+        outputs = [onnx.ValueInfoProto(name=name) for name in self._standard.output]
+        evaluator = ReferenceEvaluator(onnx.GraphProto(node=[self._standard], output=outputs), opsets={"": self.opset})
+        results = [widened(np.asarray(result)) for result in evaluator.run(None, self._named)]
+        if [result.shape for result in results] != shapes:  # as for a backward Slice that starts out of range
+            raise InputError("runtimes disagree on the size of its result. Export the network with constant folding.")
+        return results
 
     @property
     def _named(self) -> dict[str, Any]:
@@ -98,6 +110,16 @@ class Node:
 
 # It gives the value of the node's first output, or a list with those of several.
 Handler = Callable[[Node], Any]
+
+
+@cache
+def standard_attributes(op: str) -> frozenset[str]:
+    """Those of every opset, since converters leave old ones behind."""
+    domain, names = "" if onnx.defs.has(op) else "ai.onnx.ml", set[str]()
+    for version in range(1, onnx.defs.onnx_opset_version() + 1):
+        if onnx.defs.has(op, version, domain):
+            names.update(onnx.defs.get_schema(op, version, domain).attributes)
+    return frozenset(names)
 
 
 def along_axis(values: Array, axis: int, rank: int) -> Array:

@@ -33,9 +33,10 @@ def _product(left: Any, right: Any) -> Signal:
             raise InputError(
                 "both of its factors depend on the graph's inputs. Export dense layers with their weights."
             )
+        turned = left if left.ndim == 1 else _transposed(left)
         if len(right.layout.shape) == 1:
-            return _product(right, left.T)
-        flipped = _product(_transposed(right), left if left.ndim == 1 else _transposed(left))
+            return _product(right, turned)
+        flipped = _product(_transposed(right), turned)
         return flipped if left.ndim == 1 else _transposed(flipped)
     weights = finite("the weights", right)
     if weights.ndim == 1:
@@ -43,8 +44,10 @@ def _product(left: Any, right: Any) -> Signal:
         return column.laid_out(replace(column.layout, shape=column.layout.shape[:-1]))
     if weights.ndim == 2:
         return left.times(weights)
-    result = left.times(weights.reshape(weights.shape[-2:]))
-    return result.laid_out(result.layout.reshaped((1,) * (weights.ndim - len(left.layout.shape)) + result.layout.whole))
+    if max(weights.shape[:-2]) > 1:
+        raise InputError(f"its weights of the shape {weights.shape} are a stack of matrices. Use one for each layer.")
+    result, added = left.times(weights.reshape(weights.shape[-2:])), weights.ndim - max(len(left.layout.shape), 2)
+    return result.laid_out(result.layout.reshaped((1,) * added + result.layout.whole))
 
 
 def _gemm(node: Node) -> Signal:

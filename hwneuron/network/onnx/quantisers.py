@@ -9,6 +9,7 @@ import onnx
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Floats
 from hwneuron.network.model import Quantiser, RoundingMode
+from hwneuron.network.onnx.casts import INTEGERS, holds
 from hwneuron.network.onnx.combine import per_element
 from hwneuron.network.onnx.files import Array
 from hwneuron.network.onnx.node import Handler, Node, along_axis
@@ -16,10 +17,9 @@ from hwneuron.network.onnx.signal import Signal
 
 _ROUNDINGS: dict[str, RoundingMode] = {
     **{"ROUND": "ties_even", "HALF_EVEN": "ties_even", "HALF_UP": "ties_away", "HALF_DOWN": "ties_zero"},
-    **{"FLOOR": "floor", "CEIL": "ceil", "DOWN": "to_zero", "UP": "from_zero"},
+    **{"FLOOR": "floor", "CEIL": "ceil", "DOWN": "to_zero", "ROUND_TO_ZERO": "to_zero", "UP": "from_zero"},
 }
-_CODE_RANGES = {f"int{bits}": (-(1 << bits - 1), (1 << bits - 1) - 1) for bits in (2, 4, 8, 16, 32)}
-_CODE_RANGES |= {f"uint{bits}": (0, (1 << bits) - 1) for bits in (2, 4, 8, 16)}
+QONNX_ATTRIBUTES = ("signed", "narrow", "rounding_mode")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,7 @@ class Codes:
 def _quantiser(scale: Array, zero_point: Any, lo: Any, hi: Any, rounding: RoundingMode = "ties_even") -> Quantiser:
     if not (np.isfinite(scale) & (scale > 0)).all():
         raise InputError("its scale is not a positive number. Train or calibrate the quantiser before exporting it.")
+    scale = scale.astype(np.result_type(scale, np.float32))
     return Quantiser(scale, np.asarray(zero_point, scale.dtype), np.asarray(lo), np.asarray(hi), rounding)
 
 
@@ -85,25 +86,24 @@ def _scale_and_zero(node: Node, rank: int) -> tuple[Array, Array]:
     return along_axis(node.constant(1), axis, rank), along_axis(node.numbers(2, 0), axis, rank)
 
 
-def _code_range(kind: np.dtype[Any]) -> tuple[int, int]:
-    if kind.name not in _CODE_RANGES:
-        raise InputError("its codes are not integers. Quantise to an integer type, such as int8.")
-    return _CODE_RANGES[kind.name]
-
-
 def _around_zero(scale: Array, zero_point: Array, lo: Any, hi: Any) -> Quantiser:
     """QuantizeLinear adds its zero point after rounding, where Quant adds it before. Ties tell the two apart."""
     return _quantiser(scale, 0, lo - zero_point, hi - zero_point)
 
 
 def _quantize(node: Node) -> Codes | Array:
-    value, stated = node.inputs[0], node.get("output_dtype", 0) or onnx.TensorProto.UINT8
-    kind = node.constant(2).dtype if node.has(2) else onnx.helper.tensor_dtype_to_np_dtype(stated)
-    lo, hi = map(np.array, _code_range(kind))
+    value = node.inputs[0]
+    kind = node.types[2] if node.has(2) else node.get("output_dtype", 0) or onnx.TensorProto.UINT8
+    if kind not in INTEGERS:
+        raise InputError("its codes are not integers. Quantise to an integer type, such as int8.")
+    if node.get("precision", 0) not in (0, node.types[1]):
+        raise InputError("it divides in a precision of its own. Export the network without that attribute.")
+    lo, hi = map(np.array, INTEGERS[kind])
     if isinstance(value, Signal):
         return Codes(value, *_scale_and_zero(node, len(value.layout.shape)), lo, hi)
     scale, zero_point = _scale_and_zero(node, value.ndim)
-    return np.asarray(_constant_codes(node, _around_zero(scale, zero_point, lo, hi)) + zero_point).astype(kind)
+    codes = _constant_codes(node, _around_zero(scale, zero_point, lo, hi)) + zero_point
+    return np.asarray(codes).astype(onnx.helper.tensor_dtype_to_np_dtype(kind))
 
 
 def _dequantize(node: Node) -> Signal | Array:
@@ -123,9 +123,11 @@ def _dequantize(node: Node) -> Signal | Array:
 
 def after_codes(node: Node) -> Codes | Signal | Array:
     """A Clip on the codes is how an exporter writes a width that ONNX has no type for."""
-    codes = node.inputs[0]
+    codes: Codes = node.inputs[0]
+    if node.op == "Cast" and holds(node.get("to"), codes.lo.min(), codes.hi.max()):  # PyTorch writes one
+        return codes
     if node.op == "Clip":
-        limits = node.numbers(1, codes.lo), node.numbers(2, codes.hi)
+        limits = node.numbers(1, node.get("min", codes.lo)), node.numbers(2, node.get("max", codes.hi))
         return replace(codes, lo=np.clip(codes.lo, *limits), hi=np.clip(codes.hi, *limits))
     if node.op != "DequantizeLinear":
         raise InputError("it computes on integer codes. Export the quantised network in QDQ form, or as QONNX.")

@@ -1,6 +1,8 @@
 """Reading a dense network from an ONNX graph, by following the data from node to node."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +11,19 @@ import onnx
 
 from hwneuron.errors import InputError
 from hwneuron.network.model import Network
-from hwneuron.network.onnx import constants, elementwise, heads, layout, products, quantisers
-from hwneuron.network.onnx.files import Budget, load_model, read_tensor
-from hwneuron.network.onnx.node import Handler, Node
+from hwneuron.network.onnx import casts, constants, elementwise, heads, layout, products, quantisers
+from hwneuron.network.onnx.files import Array, Budget, load_model, read_tensor
+from hwneuron.network.onnx.node import Handler, Node, standard_attributes
 from hwneuron.network.onnx.signal import Layout, Signal, Stage, check_weights
 from hwneuron.network.onnx.writer import as_written
 
 _OLDEST_OPSET = 6
-_ANY_BATCH = 13  # stands for a batch size that the graph leaves open
+_STAND_INS = (13, 17)  # for a batch size that the graph leaves open
 _STANDARD = ("", "ai.onnx", "ai.onnx.ml")
 _QONNX = ("qonnx.custom_op.general", "finn.custom_op.general", "onnx.brevitas")
 _ON_EITHER = quantisers.HANDLERS | {"Shape": layout.shape_of}
 _ON_DATA = elementwise.HANDLERS | products.HANDLERS | layout.HANDLERS | heads.HANDLERS | _ON_EITHER
+_ON_DATA |= {"Cast": casts.cast}
 _ON_CONSTANTS: dict[str, Handler] = {**dict.fromkeys(constants.FOLDABLE, constants.folded), **_ON_EITHER}
 
 
@@ -28,27 +31,46 @@ def read_onnx(path: Path) -> Network:
     try:
         # Overflow and NaN are looked for after each node, which the error can then name.
         with np.errstate(all="ignore"):
-            return _Reader(load_model(path), path).network()
+            return _network(load_model(path), path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
+def _network(model: onnx.ModelProto, path: Path) -> Network:
+    budget = Budget()
+    tensors = {tensor.name: read_tensor(tensor, path.parent, budget) for tensor in model.graph.initializer}
+    if written := as_written(model, tensors, path.stem):
+        return written
+    first, second = (_Reader(model, path, tensors, copy(budget), batch) for batch in _STAND_INS)
+    network = first.network()
+    # A stand-in for the batch size may shape a tensor, but must never reach the network.
+    if first.shows_batch_size and _contents(network) != _contents(second.network()):
+        raise InputError("its result depends on the batch size, which a Shape node reads. Export it for one sample.")
+    return network
+
+
+def _contents(network: Network) -> list[object]:
+    found: list[object] = [network.classes]
+    for layer in network.layers:
+        parts = (layer.weights, layer.biases, *(astuple(layer.quantiser) if layer.quantiser else ()))
+        found += [layer.activations, *(np.asarray(part).tobytes() for part in parts)]
+    return found
+
+
 class _Reader:
-    def __init__(self, model: onnx.ModelProto, path: Path) -> None:
-        self._model, self._graph, self._path, self._budget = model, model.graph, path, Budget()
+    def __init__(
+        self, model: onnx.ModelProto, path: Path, tensors: Mapping[str, Array], budget: Budget, any_batch: int
+    ) -> None:
+        self._graph, self._path, self._budget, self._any_batch = model.graph, path, budget, any_batch
         versions = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
         self._opset = max(versions, default=onnx.defs.onnx_opset_version())
         if self._opset < _OLDEST_OPSET:
             raise InputError(f"its opset is {self._opset}. Export the network with opset {_OLDEST_OPSET} or later.")
-        self._values: dict[str, Any] = {
-            t.name: read_tensor(t, path.parent, self._budget) for t in self._graph.initializer
-        }
-        self._batch_is_open = False
-        self._from_batch_size: set[str] = set()
+        self._values: dict[str, Any] = dict(tensors)
+        self._types = {entry.name: entry.type.tensor_type.elem_type for entry in self._graph.input}
+        self._batch_is_open = self.shows_batch_size = False
 
     def network(self) -> Network:
-        if written := as_written(self._model, self._values, self._path.stem):
-            return written
         names = self._declare_inputs()
         for number, proto in self._needed_nodes():
             try:
@@ -64,7 +86,10 @@ class _Reader:
         fed = [entry for entry in self._graph.input if entry.name not in self._values]
         layouts = [self._layout(entry) for entry in fed]
         if len({each.batch for each in layouts}) != 1:
-            raise InputError("the graph needs one or more inputs with the same batch size, and its weights stored.")
+            raise InputError(
+                "the graph needs one or more inputs with the same batch size, and its weights stored. "
+                f"Its inputs are {[entry.name for entry in fed[:8]]}."
+            )
         check_weights(total := sum(each.size for each in layouts))
         features, start = Stage(total).outputs(Layout((total,), None, layouts[0].batch)), 0
         for entry, each in zip(fed, layouts, strict=True):
@@ -81,7 +106,7 @@ class _Reader:
             raise InputError(f"input {entry.name!r} has no fixed size. Only its first axis, the batch, may be open.")
         if shape[0] < 1:
             self._batch_is_open = True
-            return Layout((1, *shape[1:]), 0, _ANY_BATCH)
+            return Layout((1, *shape[1:]), 0, self._any_batch)
         return Layout(shape) if shape[0] == 1 or len(shape) == 1 else Layout((1, *shape[1:]), 0, shape[0])
 
     def _needed_nodes(self) -> Iterator[tuple[int, onnx.NodeProto]]:
@@ -96,16 +121,27 @@ class _Reader:
         for name in proto.input:
             if name and name not in self._values:
                 raise InputError(f"nothing before it gives its input {name!r}. Export the network again.")
-        node = Node(proto, self._opset, [self._values[name] if name else None for name in proto.input], self._budget)
+        inputs = [self._values[name] if name else None for name in proto.input]
+        node = Node(proto, self._opset, inputs, list(map(self._type, proto.input)), self._budget)
+        if node.op == "CastLike" and proto.domain in _STANDARD:
+            node = casts.as_cast(node)
+        self.shows_batch_size |= node.op == "Shape" and self._batch_is_open
         self._budget.spend(sum(value.size for value in node.inputs if isinstance(value, np.ndarray)))
-        result = self._handler(node)(node)
+        handler = self._handler(node)
+        node.check_attributes(quantisers.QONNX_ATTRIBUTES if proto.domain in _QONNX else standard_attributes(node.op))
+        result = handler(node)
         for name, value in zip(proto.output, result if isinstance(result, list) else [result], strict=False):
             if isinstance(value, Signal):
                 self._budget.spend(value.footprint)
                 if not (np.isfinite(value.matrix.data).all() and np.isfinite(value.offset).all()):
                     raise InputError("it makes a weight infinite or NaN. Check the model's scales and variances.")
+                self._types[name] = casts.result_type(node)
             self._values[name] = value
-        self._follow_batch_size(node)
+
+    def _type(self, name: str) -> int:
+        if isinstance(value := self._values.get(name), np.ndarray):
+            return onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+        return self._types.get(name, onnx.TensorProto.UNDEFINED)
 
     def _handler(self, node: Node) -> Handler:
         op, kinds = node.op, {type(value) for value in node.inputs if value is not None}
@@ -124,17 +160,6 @@ class _Reader:
             where = "" if standard else f" of the domain {node.proto.domain!r}"
             raise InputError(f"this operator{where} is not part of a dense network. Export the model without it.")
         return known[op]
-
-    def _follow_batch_size(self, node: Node) -> None:
-        """A stand-in for the batch size may shape a tensor, but must never become a weight."""
-        if node.op == "Shape" and self._batch_is_open:
-            self._from_batch_size.update(node.proto.output)
-        elif self._from_batch_size.intersection(node.proto.input[: 1 if node.op == "Reshape" else None]):
-            if isinstance(self._values[node.proto.output[0]], np.ndarray):
-                if node.op not in constants.FILLS:
-                    self._from_batch_size.update(node.proto.output)
-            elif node.op not in layout.SELECTIONS:
-                raise InputError("it computes with a tensor's shape. Export the network with a fixed batch size.")
 
 
 def _malformed(error: Exception) -> str:
