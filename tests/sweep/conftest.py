@@ -44,5 +44,5 @@ def model(tmp_path):
 @pytest.fixture
 def eager(monkeypatch):
     """Two local workers start for any work, however small."""
-    monkeypatch.setattr(parallel, "_WORTH_STARTING", -1)
-    monkeypatch.setattr(parallel, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel.workers, "_WORTH_STARTING", -1)
+    monkeypatch.setattr(parallel.workers, "_cores", lambda: 2)

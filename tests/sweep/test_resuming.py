@@ -39,11 +39,11 @@ def test_ctrl_c_keeps_the_finished_points_and_the_next_run_does_the_rest(command
 SCRIPT = """
 import os, signal, sys
 import hwneuron as hw
-from hwneuron import parallel
+from hwneuron.parallel import workers
 from hwneuron.sweeping.folder import SweepFolder
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts deaf to it
-parallel._WORTH_STARTING, parallel._cores, keep = -1, lambda: 2, SweepFolder.keep
+workers._WORTH_STARTING, workers._cores, keep = -1, lambda: 2, SweepFolder.keep
 SweepFolder.keep = lambda *given: (keep(*given), eval(sys.argv[1]))
 print("started", flush=True)
 print(hw.sweep(lambda x: x * x, "s4f1,s5f2,s6f3", method="table", folder="out").interrupted)

@@ -36,7 +36,7 @@ def results_of(work, items, seconds=1.0, **options):
 
 
 def test_workers_start_only_where_they_pay(monkeypatch):
-    monkeypatch.setattr(parallel, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel.workers, "_cores", lambda: 2)
 
     def where(*given, **options):
         return set(results_of(lambda _: os.getpid(), *given, **options).values())
@@ -46,7 +46,7 @@ def test_workers_start_only_where_they_pay(monkeypatch):
 
 
 def test_one_job_leaves_no_room_for_threads(monkeypatch):
-    monkeypatch.setattr(parallel, "_cores", lambda: 2)
+    monkeypatch.setattr(parallel.workers, "_cores", lambda: 2)
     limited, free = (results_of(threads, [2], jobs=jobs)[2] for jobs in (1, None))
     assert (limited, free, threads(2)) == (1, 2, 2)
 
@@ -71,21 +71,21 @@ def test_a_function_that_cannot_travel_is_swept_here(eager, caplog):
 
 def test_training_is_the_same_in_any_legs_on_any_workers(eager, monkeypatch):
     on_workers = trained()
-    monkeypatch.setattr(parallel, "_WORTH_STARTING", np.inf)
+    monkeypatch.setattr(parallel.workers, "_WORTH_STARTING", np.inf)
     monkeypatch.setattr(restarts, "_LEG_SECONDS", 0)
     assert trained() == on_workers
     assert trained(seed=1) != on_workers
 
 
 def test_ctrl_c_with_workers_keeps_the_best_network(eager, monkeypatch):
-    calls, wait = iter(range(10**6)), parallel.wait
+    calls, wait = iter(range(10**6)), parallel.workers.wait
 
     def interrupted(running, **_):
         if next(calls):
             raise KeyboardInterrupt
         return wait(running)
 
-    monkeypatch.setattr(parallel, "wait", interrupted)
+    monkeypatch.setattr(parallel.workers, "wait", interrupted)
     summary, _ = trained()
     assert (summary["stopped"], summary["sizes"]["before"], summary["score"] > 0.85) == (
         "interrupted",
@@ -144,13 +144,13 @@ def test_a_cluster_gives_the_local_results_also_when_a_worker_is_killed(cluster,
     assert swept(scheduler=address, folder="out") == local
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
 
-    monkeypatch.setattr(parallel, "code_digest", lambda: "another")
+    monkeypatch.setattr(parallel.task, "code_digest", lambda: "another")
     with pytest.raises(hw.ToolError, match="another version of hwneuron"):
         swept(scheduler=address)
 
 
 def test_an_unreachable_scheduler_and_a_missing_dask_are_named(command, monkeypatch):
-    monkeypatch.setattr(parallel, "_CONNECTING", 0.2)
+    monkeypatch.setattr(parallel.cluster, "_CONNECTING", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         line = f"sweep tanh --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}"
