@@ -95,7 +95,9 @@ class Work:
 
 def _timed(design: Design, request: Request) -> Design:
     """The hardware of `with_timing`, without the time that its Verilog and its checks take."""
-    if design.axis or request.interval:
+    if design.axis:  # an engine has its own registers and ports
+        return design
+    if request.interval and request.axis_width:  # the stream may be too narrow for it, which `build` refuses
         return with_timing(design, request)
     if request.stages:
         circuit = Pipeliner(design.circuit, request.strategy.fabric).circuit(request.stages)

@@ -72,9 +72,12 @@ def test_a_model_s_command_gives_its_point_and_its_names_stay_text(command, mode
     assert float(row["error"]) == pytest.approx(1 - built["judged"][0]["agreement"], abs=0.01)
 
 
-def test_scores_over_ranges_and_shared_multipliers():
+def test_scores_over_ranges_and_shared_multipliers(monkeypatch):
     network = hw.Network([hw.Layer([[0.7, -0.3], [0.2, 0.9]])])
-    found = hw.sweep(network, ranges=(-1, 1), weight_bits=[4, 8], interval=[None, 8])
+    with monkeypatch.context() as patch:
+        patch.setattr("hwneuron.hdl.verilog.to_verilog", None)
+        found = hw.sweep(network, ranges=(-1, 1), weight_bits=[4, 8], interval=[None, 8])
+    assert [point.failure for point in found.points] == [None] * 4
     coarse, shared, fine, _ = found.points
     assert fine.error < coarse.error / 4
     design, x = found.build(shared, sim=None), np.random.default_rng(1).uniform(-1, 1, (50_000, 2))
