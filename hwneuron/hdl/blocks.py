@@ -6,11 +6,14 @@ HDL agree. They have no docstrings, because MyHDL would copy those into the HDL.
 
 from typing import Any
 
-from myhdl import Signal, always, always_comb, block, concat
+import myhdl
+from myhdl import Signal, always, always_comb, concat
 
 # A MyHDL signal or, as an operand, a small integer.
 Wire = Any
 Process = Any
+# The lowering names each instance. MyHDL would keep the name that it made up, for good.
+block = myhdl.block(skipname=True)
 
 
 @block

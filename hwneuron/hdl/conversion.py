@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import myhdl
-from myhdl import block
 
-from hwneuron.hdl.blocks import Process, Wire
+from hwneuron.hdl.blocks import Process, Wire, block
 from hwneuron.hdl.lowering import Lowering, instantiate
 from hwneuron.hdl.names import printable
 
@@ -20,7 +19,7 @@ class _Top(myhdl.HdlClass):
     def __init__(self, lowering: Lowering) -> None:
         self.lowering = lowering
 
-    @block(skipname=True)
+    @block
     def hdl(self, *ports: Wire) -> Process:
         return instantiate(self.lowering)
 
@@ -28,7 +27,8 @@ class _Top(myhdl.HdlClass):
 def convert(converter: Any, name: str, ports: Mapping[str, Wire], lowering: Lowering, **settings: object) -> str:
     """The text from one of MyHDL's converters. The settings must leave it one file to write."""
     top = _Top(lowering).hdl(*ports.values())
-    top.sigdict = {**ports, **lowering.signals}
+    # MyHDL deletes "self_" from each name, in one pass. A port must keep it, so it gets one more to lose.
+    top.sigdict = {port.replace("self_", "selself_f_"): wire for port, wire in ports.items()} | lowering.signals
     before = {key: getattr(converter, key) for key in converter.__slots__ if key != "portmap"}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         # An input that the function ignores is no fault.

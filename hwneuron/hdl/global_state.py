@@ -5,14 +5,15 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any, TypeVar
 from unittest.mock import patch
 
-from myhdl import Signal
+from myhdl import Signal, Simulation, _extractHierarchy, _simulator, _util
+from myhdl.conversion import _toVHDL
 
 from hwneuron.hdl.blocks import Wire
 from hwneuron.hdl.interface import Interface
@@ -20,11 +21,12 @@ from hwneuron.hdl.lowering import signal
 
 T = TypeVar("T")
 _LOCK = threading.Lock()
+_FRAMES_READ = 6  # by MyHDL, to find a block's caller
 
 
 def _stack() -> list[tuple[Any, ...]]:
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
-    return [(frame, None, None, frame.f_code.co_name) for frame in frames]
+    return [(frame, None, None, frame.f_code.co_name) for frame in islice(frames, _FRAMES_READ)]
 
 
 def _once_for_each_code(look_up: Callable[[Any], T]) -> Callable[[Any], T]:
@@ -39,21 +41,36 @@ _QUICK_INSPECT = SimpleNamespace(
     | {"stack": _stack}
     | {name: _once_for_each_code(getattr(inspect, name)) for name in ("getsource", "getsourcefile", "getsourcelines")}
 )
+_QUICK_DEDENT = cache(_util._dedent)
 
 
 @contextmanager
 def elaborating() -> Iterator[None]:
-    """Sole use of MyHDL, with the quicker `inspect`."""
+    """Sole use of MyHDL, with quicker ways to read source."""
     with _LOCK, ExitStack() as patches:
         for module in ("_block", "_instance", "_util"):
             patches.enter_context(patch.object(sys.modules[f"myhdl.{module}"], "inspect", _QUICK_INSPECT))
+        patches.enter_context(patch.object(_util, "_dedent", _QUICK_DEDENT))
         yield
 
 
-def alone(job: Callable[[], T]) -> T:
-    """Run one job at a time, on a fresh and so short stack."""
-    with elaborating(), ThreadPoolExecutor(1) as thread:
-        return thread.submit(job).result()
+@contextmanager
+def alone() -> Iterator[None]:
+    """MyHDL as if nothing else used it: the user's signals and paused simulation are set aside, and then put back.
+
+    Otherwise it would keep each of our signals for good, and our simulation would reset all of theirs.
+    """
+    with elaborating(), ExitStack() as stack:
+        for shared in (_simulator._signals, _simulator._siglist, _simulator._futureEvents, _simulator._blocks):
+            stack.callback(shared.__setitem__, slice(None), shared[:])
+            shared.clear()
+        stack.enter_context(patch.dict(_extractHierarchy._memInfoMap))
+        stack.enter_context(patch.multiple(_simulator, _time=0, _tracing=0))
+        stack.enter_context(patch.object(Simulation, "_no_of_instances", 0))
+        # The converters stop any profiler, and that for VHDL compares each name with all before it.
+        stack.enter_context(patch.object(sys, "setprofile", lambda profiler: None))
+        stack.enter_context(patch.object(_toVHDL, "_nameValid", lambda name: None))
+        yield
 
 
 def port_signals(interface: Interface, wires: Collection[str] = ()) -> dict[str, Wire]:

@@ -35,8 +35,8 @@ def _check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:
 @block
 def core(circuit: Circuit, interface: Interface, /, **ports: Wire) -> Process:
     _check_ports(interface, ports)
-    lowering = Lowering(circuit, interface, {name: ports[name] for name in interface.ports})
     with elaborating():
+        lowering = Lowering(circuit, interface, {name: ports[name] for name in interface.ports})
         instance = instantiate(lowering)
     # A signal takes its name from the outermost block that lists it.
     instance.sigdict.update(lowering.signals)

@@ -1,9 +1,11 @@
 """The one lowering of a circuit to MyHDL."""
 
+import re
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
 
-from myhdl import ConcatSignal, SignalType, block, modbv
+from myhdl import ConcatSignal, SignalType, modbv
 
 from hwneuron.circuit import Circuit, Node, ops
 from hwneuron.circuit.adders import expand_sums
@@ -70,8 +72,9 @@ class Lowering:
         self.parts: list[tuple[str, Callable[..., Process], tuple[Any, ...]]] = []
         self._ports = ports
         self._controls = [ports[name] for name in interface.controls]
-        # In VHDL, MyHDL gives a bus a numeric copy.
-        self._names = Namespace([interface.top, *interface.ports, *(f"{name}_num" for name in interface.ports)])
+        # In VHDL, MyHDL gives a bus a numeric copy. And no wire's label or memory may come to be named as a port is.
+        derived = [(f"{name}_num", re.sub("(?i)_(logic|words)$", "", name)) for name in interface.ports]
+        self._names = Namespace(chain([interface.top], interface.ports, *derived))
         self._name_of = {id(wire): name for name, wire in ports.items()}
         self._signed_copies: dict[int, Wire] = {}
 
@@ -240,7 +243,7 @@ class Lowering:
         return wire
 
 
-@block(skipname=True)
+@blocks.block
 def instantiate(lowering: Lowering) -> list[Process]:
     instances = []
     for name, kind, args in lowering.parts:

@@ -16,7 +16,7 @@ def simulate(circuit: Circuit, interface: Interface, vectors: Vectors) -> dict[s
     """The code on each output, for each vector."""
     seen: dict[str, list[int]] = {field.name: [] for field in interface.outputs}
 
-    def run() -> None:
+    with alone():
         ports = port_signals(interface)
 
         def tick() -> Iterator[object]:
@@ -42,5 +42,4 @@ def simulate(circuit: Circuit, interface: Interface, vectors: Vectors) -> dict[s
         simulation = Simulation(instantiate(Lowering(circuit, interface, ports, verilog_only=True)), stimulus())
         simulation.run(quiet=1)
 
-    alone(run)
     return {name: integer_array(codes) for name, codes in seen.items()}

@@ -32,16 +32,13 @@ def to_verilog(circuit: Circuit, interface: Interface, header: Sequence[str] = (
     """`header` becomes the opening comment."""
     interface.check(circuit)
     lut_module = f"{interface.top}__lut"  # no other top can have two underscores in a row
-    body = alone(lambda: _convert(circuit, interface, lut_module)).rstrip()
+    with alone():
+        ports = port_signals(interface)
+        lowering = Lowering(circuit, interface, ports, lut_module, verilog_only=True)
+        body = convert(myhdl.toVerilog, interface.top, ports, lowering, no_testbench=True).rstrip()
     if any(isinstance(node.op, ops.Lut) for node in circuit.nodes):
         body += _LUT_MODULE.format(name=lut_module)
     return f"{comment('//', header)}\n{_WAIVERS}\n{_tidy(body)}\n\n/* verilator lint_restore */\n"
-
-
-def _convert(circuit: Circuit, interface: Interface, lut_module: str) -> str:
-    ports = port_signals(interface)
-    lowering = Lowering(circuit, interface, ports, lut_module, verilog_only=True)
-    return convert(myhdl.toVerilog, interface.top, ports, lowering, no_testbench=True)
 
 
 def _tidy(text: str) -> str:

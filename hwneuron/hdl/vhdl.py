@@ -37,7 +37,8 @@ def to_vhdl(circuit: Circuit, interface: Interface, header: Sequence[str] = ()) 
     """`header` becomes the opening comment."""
     interface.check(circuit)
     lut_entity = f"{interface.top}_hwneuron_lut"  # VHDL allows no two underscores in a row
-    body = _with_functions(_tidy(alone(lambda: _convert(circuit, interface, lut_entity))))
+    with alone():
+        body = _with_functions(_tidy(_convert(circuit, interface, lut_entity)))
     luts = any(isinstance(node.op, ops.Lut) for node in circuit.nodes)
     return f"{comment('--', header)}\n{_LUT_ENTITY.format(name=lut_entity) * luts}{body}\n"
 

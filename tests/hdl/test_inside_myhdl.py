@@ -8,9 +8,34 @@ from myhdl import Signal, intbv
 from hwneuron.eda import Module, cosimulate
 from hwneuron.fixed import Format
 from hwneuron.hdl import Field, Interface, Vectors
+from hwneuron.hdl.verilog import to_verilog
 from tests.support import need
 
 CLOCKS = 100
+
+
+def test_a_paused_simulation_outlives_a_conversion_and_a_verification(designs):
+    count = Signal(intbv(0)[8:])
+
+    @myhdl.block
+    def counter():
+        @myhdl.always(myhdl.delay(10))
+        def step():
+            count.next = count + 1
+
+        return step
+
+    simulation = myhdl.Simulation(counter())
+    try:
+        simulation.run(35, quiet=1)
+        signals = len(myhdl._simulator._signals)
+        to_verilog(designs["core"].circuit, designs["core"].interface)
+        assert designs["core"].verify("myhdl").exhaustive
+        assert len(myhdl._simulator._signals) == signals
+        simulation.run(20, quiet=1)
+        assert (myhdl.now(), int(count)) == (55, 5)
+    finally:
+        simulation.quit()
 
 
 @pytest.mark.filterwarnings("ignore:Signal is driven but not read. (ready|last)")
