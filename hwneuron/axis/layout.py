@@ -35,6 +35,13 @@ class Piece(NamedTuple):
     bits: int
 
 
+def cut(start: int, bits: int, width: int) -> list[Piece]:
+    """A field that begins at bit `start` of a row of words, cut at their edges."""
+    stop = start + bits
+    edges = [start, *range((start // width + 1) * width, stop, width)]
+    return [Piece(at // width, at % width, at - start, min(stop - at, width - at % width)) for at in edges]
+
+
 @dataclass(frozen=True)
 class Framing:
     """One direction. Each field is padded to whole bytes, the first lowest, and the lowest bits go first."""
@@ -59,10 +66,7 @@ class Framing:
         return self.offsets[index + 1] - self.offsets[index]
 
     def pieces(self, index: int, padding: bool = False) -> list[Piece]:
-        start, width = self.offsets[index], self.width
-        stop = start + (self.padded(index) if padding else self.fields[index].format.width)
-        edges = [start, *range((start // width + 1) * width, stop, width)]
-        return [Piece(at // width, at % width, at - start, min(stop - at, width - at % width)) for at in edges]
+        return cut(self.offsets[index], self.padded(index) if padding else self.fields[index].format.width, self.width)
 
     def pack(self, codes: Mapping[str, Integers]) -> Integers:
         """tdata, with a row for each sample and a column for each transfer. The padding repeats a field's sign."""

@@ -24,7 +24,8 @@ from hwneuron.axis.layout import (
     stream_ports,
 )
 from hwneuron.axis.traffic import timing_of
-from hwneuron.circuit import Builder, Value, select
+from hwneuron.circuit import Builder, Circuit, Value, select
+from hwneuron.circuit.ops import require
 from hwneuron.circuit.parts import BIT, choose, choose_distinct, counter, joined, kept, storage
 from hwneuron.errors import InputError
 from hwneuron.fixed import Range
@@ -136,6 +137,7 @@ class Ports:
     def finish(self) -> Axis:
         pins = self._pins | {name: self._pins[name] & self._pins[RESET] for name in (S_READY, M_VALID)}
         circuit = self.builder.finish(**{name: pins[name] for name in (S_READY, M_DATA, M_VALID, M_LAST)})
+        require(_at_once(circuit) <= {RESET}, "an output of the stream depends on an input of the same clock")
         return Axis(self._top, self.inputs, self.outputs, circuit, *timing_of(circuit, self.outputs.transfers))
 
     def last_transfer(self, group: Sequence[int]) -> int:
@@ -148,3 +150,12 @@ class Ports:
         number = self.inputs.fields[index].format
         word = joined([(value, piece.low) for value, piece in zip(values, self.inputs.pieces(index), strict=True)])
         return word.wrap(number.width, number.signed)
+
+
+def _at_once(circuit: Circuit) -> set[str]:
+    """The inputs that reach an output through no register."""
+    reached, registers = set(circuit.outputs.values()), circuit.registers
+    for position in reversed(range(len(circuit.nodes))):
+        if position in reached and position not in registers:
+            reached.update(circuit.nodes[position].args)
+    return {name for name, position in circuit.inputs.items() if position in reached}

@@ -8,20 +8,29 @@ from hwneuron.fixed import Format, Integers
 from hwneuron.fixed.sampling import scatter
 
 _CANDIDATES, _BISECTIONS, _MOST_VALUES = 8, 12, 1 << 22
+_FEWEST_AT_ONCE = 1 << 12
+Classifier = Callable[[Integers], Integers]
 
 
 def network_inputs(
-    formats: Sequence[Format], count: int, exhaustive: bool, classify: Callable[[Integers], Integers] | None
+    formats: Sequence[Format], count: int, exhaustive: bool, classify: Classifier | None
 ) -> list[Integers]:
     """A column of codes for each input."""
     if exhaustive:
         return [grid.ravel() for grid in np.meshgrid(*(number.codes.values() for number in formats), indexing="ij")]
-    rng = np.random.default_rng(0)
+    rng, size = np.random.default_rng(0), max(_MOST_VALUES // len(formats), _FEWEST_AT_ONCE)
+    rows = np.empty((count, len(formats)), np.result_type(*(number.codes.dtype for number in formats)), order="F")
+    for start in range(0, count, size):
+        rows[start : start + size] = _block(formats, min(size, count - start), classify, rng)
+    return list(rows.T)
+
+
+def _block(formats: Sequence[Format], count: int, classify: Classifier | None, rng: np.random.Generator) -> Integers:
     rows = _mixed(formats, count, rng)
     if classify and count > 4 and rows.dtype != object:
         pool = _mixed(formats, max(min(_CANDIDATES * count, _MOST_VALUES // len(formats)), count), rng)
         rows[count // 2 :] = _near_boundaries(pool, count - count // 2, classify, rng)
-    return list(rows.T)
+    return rows
 
 
 def _mixed(formats: Sequence[Format], count: int, rng: np.random.Generator) -> Integers:
@@ -38,9 +47,7 @@ def _mixed(formats: Sequence[Format], count: int, rng: np.random.Generator) -> I
     return rows
 
 
-def _near_boundaries(
-    pool: Integers, count: int, classify: Callable[[Integers], Integers], rng: np.random.Generator
-) -> Integers:
+def _near_boundaries(pool: Integers, count: int, classify: Classifier, rng: np.random.Generator) -> Integers:
     """Only a class comes out, so a wrong bit inside shows only where two classes nearly tie."""
     classes = classify(pool).reshape(-1)
     rarity = 1 / np.bincount(classes)[classes]

@@ -13,6 +13,7 @@ from hwneuron.fixed import Integers
 from hwneuron.hdl import Interface, Vectors
 
 MAX_VECTORS = 1 << 24
+MAX_CODES = 1 << 27  # in all vectors together, which are held in memory
 # For the stand-alone testbench, and for a run that writes waveforms.
 STORED_VECTORS = 1 << 16
 
@@ -31,9 +32,11 @@ def fingerprint(sources: Mapping[str, str]) -> str:
     return hashlib.sha256("".join(sources.values()).encode(errors="surrogateescape")).hexdigest()
 
 
-def checked_count(vectors: int) -> int:
-    if not isinstance(vectors, int | np.integer) or not 1 <= vectors <= MAX_VECTORS:
-        raise InputError(f"the number of vectors must be a whole number from 1 to {MAX_VECTORS:,}, not {vectors}.")
+def checked_count(vectors: int, ports: int = 1) -> int:
+    most = min(MAX_VECTORS, MAX_CODES // ports)
+    if not isinstance(vectors, int | np.integer) or not 1 <= vectors <= most:
+        size = f" for {ports:,} inputs and outputs" * (most < MAX_VECTORS)
+        raise InputError(f"the number of vectors must be a whole number from 1 to {most:,}{size}, not {vectors}.")
     return int(vectors)
 
 
@@ -41,7 +44,7 @@ def with_outputs(
     circuit: Circuit, interface: Interface, applied: Mapping[str, Integers], count: int, extra: int = 0
 ) -> Vectors:
     """These codes with the emulator's outputs. The last stay on for `extra` clocks, until their result is out."""
-    applied = {name: np.pad(codes, (0, extra), mode="edge") for name, codes in applied.items()}
+    applied = {name: np.pad(codes, (0, extra), mode="edge") if extra else codes for name, codes in applied.items()}
     resets = np.flatnonzero(applied.get(interface.reset or "", np.zeros(0))[:-1])
     # Reset acts on the rising edge, so the outputs of that clock are still those of the run before.
     runs = [

@@ -22,7 +22,8 @@ def run_icarus(module: Module, vectors: Vectors, vcd: Path | None) -> None:
 
 
 def run_verilator(module: Module, vectors: Vectors, vcd: Path | None) -> None:
-    require_program("verilator", "verilator g++ make")
+    for program in ("verilator", "make"):
+        require_program(program, "verilator g++ make")
     version = run(["verilator", "--version"], Path()).stdout.strip()
     if re.match(r"Verilator [0-4]\.", version):
         raise ToolError(f"{version} cannot run a Verilog testbench: install Verilator 5 or later.")
@@ -30,7 +31,10 @@ def run_verilator(module: Module, vectors: Vectors, vcd: Path | None) -> None:
     # Compiling takes longer than running, so the C++ is not optimised.
     compiler += ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", *(["--trace"] if vcd else [])]
     compiler += ["--top-module", testbench_name(module.interface)]
-    _run_testbench("verilator", compiler, ["build/sim", *(["+vcd"] if vcd else [])], module, vectors, vcd)
+    # It has no X. Left to itself it starts all at zero, which would hide a missing reset.
+    compiler += ["--x-assign", "unique", "--x-initial", "unique"]
+    runner = ["build/sim", "+verilator+rand+reset+2", "+verilator+seed+1", *(["+vcd"] if vcd else [])]
+    _run_testbench("verilator", compiler, runner, module, vectors, vcd)
 
 
 def has_ghdl() -> bool:

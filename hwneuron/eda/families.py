@@ -24,7 +24,7 @@ class Backend:
 @dataclass(frozen=True)
 class Family:
     synth: str
-    cells: Mapping[str, str]  # for each count, the cell types that it takes in
+    cells: Mapping[str, Mapping[str, int]]  # for each count, patterns of cell types, and how many each stands for
     models: str  # of the cells, among Yosys's files
     unmodelled: tuple[str, ...] = ()  # the counts whose cells have ports there, and no behaviour
     backend: Backend | None = None
@@ -41,13 +41,14 @@ class Family:
 
     def counts(self, kinds: Mapping[str, int]) -> dict[str, int]:
         return {
-            name: sum(count for kind, count in kinds.items() if re.fullmatch(pattern, kind))
-            for name, pattern in self.cells.items()
+            name: sum(n * sizes[like] for kind, n in kinds.items() for like in sizes if re.fullmatch(like, kind))
+            for name, sizes in self.cells.items()
         }
 
 
-def _cells(*patterns: str) -> dict[str, str]:
-    return dict(zip(("luts", "carries", "flip_flops", "brams", "dsps"), patterns, strict=True))
+def _cells(*patterns: str | dict[str, int]) -> dict[str, dict[str, int]]:
+    sizes = ({pattern: 1} if isinstance(pattern, str) else pattern for pattern in patterns)
+    return dict(zip(("luts", "carries", "flip_flops", "brams", "dsps"), sizes, strict=True))
 
 
 FAMILIES = {
@@ -93,7 +94,13 @@ FAMILIES = {
     ),
     "xilinx": Family(
         "synth_xilinx -flatten -noiopad -noclkbuf",
-        _cells(r"LUT\d|INV|SRL.*", r"CARRY\d", "FD.*", "RAMB.*", "DSP48.*"),
+        _cells(
+            {r"LUT\d|INV|SRL.*|RAM64X1S": 1, "RAM64X1D|RAM128X1S": 2, "RAM(32|64)M|RAM128X1D|RAM256X1S": 4},
+            r"CARRY\d",
+            "FD.*",
+            {"RAMB18.*": 1, "RAMB36.*": 2},
+            "DSP48.*",
+        ),
         "xilinx/cells_sim.v",
         unmodelled=("brams",),
     ),

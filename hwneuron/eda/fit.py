@@ -26,7 +26,7 @@ class FitError(TargetError):
 
     def __init__(self, device: Device, needs: Mapping[str, int], context: str = "", remedies: Sequence[str] = ()):
         self.device, self.needs, self.context = device, needs, context
-        self.short = _short(device, needs)
+        self.short = short_of(device, needs)
         self.larger = _smallest_for(needs, device)
         lacks = "; it needs ".join(
             f"{needs[name]:,} {RESOURCES[name]}, and the part has {capacity(device)[name]:,}" for name in self.short
@@ -51,18 +51,19 @@ class FitError(TargetError):
 
 
 def check_fit(device: Device, needs: Mapping[str, int], context: str = "") -> None:
-    if _short(device, needs):
+    if short_of(device, needs):
         raise FitError(device, needs, context)
 
 
-def _short(device: Device, needs: Mapping[str, int]) -> list[str]:
+def short_of(device: Device, needs: Mapping[str, float]) -> list[str]:
+    """The keys of `needs` for which the part has too few."""
     return [name for name, most in capacity(device).items() if needs.get(name, 0) > most]
 
 
 def _smallest_for(needs: Mapping[str, int], tried: Device) -> Device | None:
     def has_enough(part: Device) -> bool:
         rams = -(-needs.get("brams", 0) * FABRICS[tried.target].ram_bits // FABRICS[part.target].ram_bits)
-        return not _short(part, {**needs, "brams": rams})
+        return not short_of(part, {**needs, "brams": rams})
 
     parts = (part for part in DEVICES.values() if part.luts and has_enough(part))
     return min(parts, key=lambda part: (part.target != tried.target, part.luts), default=None)

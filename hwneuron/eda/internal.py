@@ -1,5 +1,6 @@
 """The simulators that need nothing beyond pip."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -10,13 +11,14 @@ from hwneuron.eda import cells
 from hwneuron.eda.mismatch import compare
 from hwneuron.eda.module import Module
 from hwneuron.eda.netlist import Netlist, read_verilog
-from hwneuron.eda.waves import write_vcd
+from hwneuron.eda.waves import recording
 from hwneuron.errors import VerificationError
 from hwneuron.fixed import Format, Integers
 from hwneuron.hdl import Interface, Vectors
 
 _BLOCK = 1 << 14
 _WORDS_AT_ONCE = 1 << 25  # every cell's words for a block are kept
+_WORDS_IN_A_WAVE = 8  # a recorded word may become one of Python's integers
 
 
 def run_builtin(module: Module, vectors: Vectors, vcd: Path | None) -> None:
@@ -31,8 +33,9 @@ def run_myhdl(module: Module, vectors: Vectors, vcd: Path | None) -> None:
     def observe(applied: Vectors) -> dict[str, Integers]:
         actual = simulate(module.hardware, module.pins, applied)
         if vcd:
-            widths = {field.name: field.format.width for field in applied.fields(module.pins)}
-            write_vcd(vcd, module.pins.top, widths, {name: {**applied.codes, **actual}[name] for name in widths})
+            fields, codes = applied.fields(module.pins), {**applied.codes, **actual}
+            with recording(vcd, module.pins.top, {field.name: field.format.width for field in fields}) as record:
+                record({field.name: _words(codes[field.name], field.format) for field in fields})
         return actual
 
     _check("myhdl", module, vectors, observe)
@@ -47,22 +50,23 @@ def _observe(netlist: Netlist, interface: Interface, vcd: Path | None, vectors: 
     widths = netlist.named_wires() if vcd else {}
     widths |= {field.name: field.format.width for field in interface.outputs}
     probes = {name: netlist.probe(name) for name in widths}
-    seen = {name: np.empty(vectors.count, cells.storage(width)) for name, width in widths.items()}
+    seen = {f.name: np.empty(vectors.count, cells.storage(f.format.width)) for f in interface.outputs}
 
     controls = dict(zip(interface.controls, np.array([[0], [1 - interface.reset_level]], np.uint64), strict=False))
     if interface.reset:
         idle = {field.name: np.zeros(1, cells.storage(field.format.width)) for field in interface.inputs}
         netlist.run(idle | controls | {interface.reset: controls[interface.reset] ^ 1}, 1)
-    block = min(_BLOCK, max(_WORDS_AT_ONCE // netlist.size, 64))
-    for start in range(0, vectors.count, block):
-        part = slice(start, min(start + block, vectors.count))
-        applied = {f.name: _words(vectors.codes[f.name][part], f.format) for f in vectors.driven(interface)}
-        words = netlist.run(controls | applied, part.stop - start)
-        for name, probe in probes.items():
-            seen[name][part] = probe(words)
-
-    if vcd:
-        write_vcd(vcd, interface.top, widths, seen)
+    block = min(_BLOCK, max(_WORDS_AT_ONCE // (netlist.size + _WORDS_IN_A_WAVE * len(widths)), 64))
+    with recording(vcd, interface.top, widths) if vcd else nullcontext() as record:
+        for start in range(0, vectors.count, block):
+            part, count = slice(start, start + block), min(block, vectors.count - start)
+            applied = {f.name: _words(vectors.codes[f.name][part], f.format) for f in vectors.driven(interface)}
+            words = netlist.run(controls | applied, count)
+            probed = {name: np.broadcast_to(probe(words), count) for name, probe in probes.items()}
+            for name, trace in seen.items():
+                trace[part] = probed[name]
+            if record:
+                record(probed)
     return {field.name: _codes(seen[field.name], field.format) for field in interface.outputs}
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,12 @@ class _Cell:
         """The output of a flip-flop or a RAM after the clock."""
         if self.contents is None:
             return self.inputs["D"](words)
-        return exchange(self.contents, *(self.inputs[port](words) for port in ("WR_DATA", "WR_ADDR", "RD_ADDR")))
+        data, written, read = (self.inputs[port](words) for port in ("WR_DATA", "WR_ADDR", "RD_ADDR"))
+        spare = len(self.contents) - 1  # no address reads it, and a write beyond the end is lost there
+        found = exchange(self.contents, data, np.where(written < self.parameters["SIZE"], written, spare), read)
+        # With `no_rw_check`, synthesis may give anything for a word that is being written. Here it is inverted.
+        unsafe = self.parameters["RD_COLLISION_X_MASK"]
+        return np.where(read == written, found ^ cells.ones(self.width), found) if unsafe else found
 
 
 def read_verilog(files: Mapping[str, str], top: str) -> dict[str, Any]:
@@ -83,7 +88,10 @@ class Netlist:
         }
         self._sources: dict[str, list[str]] = {name: [] for name in driven}
         self._sources |= {f"cell {name}": self._drivers_of(cell) for name, cell in module["cells"].items()}
-        names = list(TopologicalSorter(self._sources | dict.fromkeys(self._state, ())).static_order())
+        try:
+            names = list(TopologicalSorter(self._sources | dict.fromkeys(self._state, ())).static_order())
+        except CycleError:
+            raise _unsupported("the Verilog has a loop between the bits of a wire") from None
         self._plan: list[str | Feedback[str]] = []
         index = {name: position for position, name in enumerate(names)}
         sources = [[index[source] for source in self._sources[name]] for name in names]
@@ -148,7 +156,7 @@ class Netlist:
         if cell["type"] == "$mem_v2":
             text = cell["parameters"]["INIT"].replace("x", "1")
             entries = [int(text[start : start + width], 2) for start in range(0, len(text), width)][::-1]
-            entries += [cells.ones(width)] * ((1 << _numbers(cell)["ABITS"]) - len(entries))
+            entries += [cells.ones(width)] * max((1 << _numbers(cell)["ABITS"]) + 1 - len(entries), 1)
             contents = np.array(entries, dtype=cells.storage(width))
         return _Cell(_RAM if "WR_DATA" in inputs else cell["type"], _numbers(cell), inputs, width, contents)
 
@@ -220,10 +228,14 @@ def _check_supported(cell: Mapping[str, Any], clock: Bits | None) -> None:
             supported = "INIT" in numbers
         supported &= numbers["ABITS"] <= 24 and all(numbers[name] == value for name, value in plain.items())
     else:
-        supported = kind in cells.COMBINATIONAL
+        # Synthesis and simulators read a parallel case differently, where its items overlap.
+        supported = kind in cells.COMBINATIONAL and "parallel_case" not in cell["attributes"]
     if not supported:
-        where = cell["attributes"].get("src", "the Verilog")
-        raise VerificationError(
-            f"{where} has a {kind} cell of a kind that hwneuron never emits and the builtin simulator "
-            "does not model. If you edited the file on purpose, verify it with Icarus or Verilator."
-        )
+        raise _unsupported(f"{cell['attributes'].get('src', 'the Verilog')} has a {kind} cell in a form")
+
+
+def _unsupported(what: str) -> VerificationError:
+    return VerificationError(
+        f"{what} that hwneuron never emits and the builtin simulator does not model. "
+        "If you edited the file on purpose, verify it with Icarus or Verilator."
+    )

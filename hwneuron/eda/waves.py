@@ -1,21 +1,29 @@
 """Waveforms as a VCD file, for the simulators that run inside Python."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from vcd import VCDWriter
 
-from hwneuron.fixed import Integers
+from hwneuron.eda.cells import Words
 
 
-def write_vcd(path: Path, top: str, widths: Mapping[str, int], values: Mapping[str, Integers]) -> None:
-    """One nanosecond a vector."""
+@contextmanager
+def recording(path: Path, top: str, widths: Mapping[str, int]) -> Iterator[Callable[[Mapping[str, Words]], None]]:
+    """Gives a function that adds a block of every wire's words, at one nanosecond a vector."""
     with path.open("w", encoding="utf-8") as file, VCDWriter(file, timescale="1 ns", date="") as writer:
-        wires = [writer.register_var(top, name, "wire", size=widths[name]) for name in values]
-        columns = [np.asarray(codes, dtype=object) % (1 << widths[name]) for name, codes in values.items()]
-        time = 0
-        for time, row in enumerate(zip(*columns, strict=True)):
-            for wire, value in zip(wires, row, strict=True):
-                writer.change(wire, time, value)
-        writer.flush(time + 1)
+        wires, now = [writer.register_var(top, name, "wire", size=width) for name, width in widths.items()], 0
+
+        def add(words: Mapping[str, Words]) -> None:
+            nonlocal now
+            rows = np.column_stack([words[name] for name in widths])
+            changes = np.vstack([np.ones(len(wires), bool), rows[1:] != rows[:-1]])
+            for row, changed in zip(rows, changes, strict=True):
+                for column, word in zip(np.flatnonzero(changed).tolist(), row[changed].tolist(), strict=True):
+                    writer.change(wires[column], now, word)
+                now += 1
+
+        yield add
+        writer.flush(now)

@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 
 import hwneuron as hw
 from hwneuron.axis import Framing
+from hwneuron.axis.ports import Ports
+from hwneuron.circuit.ops import CircuitError
 from hwneuron.fixed import integer_array
-from hwneuron.hdl import Field
+from hwneuron.hdl import Field, Interface
 from tests.network.test_quantise import quick, random_model
 from tests.support import lint, need
 
@@ -41,7 +43,7 @@ def sample_bytes(codes, fields, bus_bits):
 def test_cocotbext_axi_loses_repeats_and_reorders_nothing(name, tmp_path, monkeypatch):
     need("icarus")
     design, rng = quick(**DESIGNS[name]), np.random.default_rng(0)
-    manifest = json.loads((design.save(tmp_path / "design") / "manifest.json").read_text())
+    manifest = json.loads((design.save(tmp_path / "design", page=False) / "manifest.json").read_text())
     assert (manifest["interface"], manifest["clock"], manifest["reset"]) == ("axis", "aclk", "aresetn")
     assert bool(design.summary().get("shared")) == ("shared" in name)
     count = 40 if "shared" in name else 300
@@ -68,7 +70,7 @@ def test_cocotbext_axi_loses_repeats_and_reorders_nothing(name, tmp_path, monkey
 def test_a_sample_takes_as_many_clocks_as_transfers(options, latency, interval, tmp_path):
     """The testbench times the Verilog against these figures."""
     need("icarus")
-    design = hw.load(quick("relu", input="s9f4", output="s20f8", axis=True, **options).save(tmp_path / "design"))
+    design = hw.load(quick("relu", input="s9f4", output="s20f8", axis=True, **options).save(tmp_path, page=False))
     assert (design.latency, design.interval, design.run([-1, 2.5]).tolist()) == (latency, interval, [0, 2.5])
     assert [design.verify(sim).exhaustive for sim in ("icarus", "builtin")] == [True, True]
     lint(design.sources)
@@ -83,6 +85,7 @@ def test_a_sample_takes_as_many_clocks_as_transfers(options, latency, interval, 
         (r"assign m_axis_tready_bit = .*;", "assign m_axis_tready_bit = 1;"),
         (r"assign m_axis_tdata = (.*);", r"assign m_axis_tdata = \1 & 63;"),
         (r"assign m_axis_tdata = (.*);", r"assign m_axis_tdata = \1 ^ 1;"),
+        (r"assign m_axis_tvalid = (.*);", r"assign m_axis_tvalid = \1 & m_axis_tready;"),
         (r"assign resetting = .*;", "assign resetting = 0;"),
     ],
 )
@@ -109,7 +112,7 @@ def test_packing_agrees_with_bytes(shapes, bus_bytes, data):
 @pytest.mark.parametrize("simulator", ["builtin", "icarus"])
 def test_the_widest_stream(simulator, tmp_path):
     need(simulator)
-    folder = quick("relu", input="s4f0", axis_width=12_800).save(tmp_path / "design")
+    folder = quick("relu", input="s4f0", axis_width=12_800).save(tmp_path, page=False)
     assert hw.verify(folder, simulator).exhaustive
 
 
@@ -124,6 +127,14 @@ def test_a_wrong_latency_is_caught(simulator):
     design = quick("relu", input="s6f0", axis=True)
     with pytest.raises(hw.VerificationError, match="latency"):
         replace(design, axis=replace(design.axis, latency=2)).verify(simulator)
+
+
+def test_an_output_that_follows_an_input_at_once_is_never_emitted():
+    field = Field("x", hw.Format(False, 8, 0))
+    ports = Ports(Interface("wire", (field,), (field,)), None)
+    ports.send(ports.receive_whole(ports.builder.constant(1)))
+    with pytest.raises(CircuitError, match="same clock"):
+        ports.finish()
 
 
 def test_a_design_with_state_has_no_stream_ports():

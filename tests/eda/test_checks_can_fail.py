@@ -1,12 +1,14 @@
 import re
+import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
 import hwneuron as hw
+from hwneuron.design.verification import checked_count
 from hwneuron.eda import Module, cosimulate
-from hwneuron.hdl import Vectors
+from hwneuron.hdl import Field, Interface, Vectors
 from hwneuron.hdl.verilog import to_verilog
 from tests.random_circuits import random_case
 from tests.support import need
@@ -19,9 +21,14 @@ def design():
     return hw.build("tanh", "s8f4", "s8f7", method="table", sim=None)
 
 
+@pytest.fixture(scope="module")
+def saved(design, tmp_path_factory):
+    return design.save(tmp_path_factory.mktemp("saved"), page=False)
+
+
 @pytest.fixture
-def folder(design, tmp_path):
-    return design.save(tmp_path / "dé sign")
+def folder(saved, tmp_path):
+    return shutil.copytree(saved, tmp_path / "dé sign")
 
 
 def edit(path, pattern, replacement):
@@ -30,13 +37,19 @@ def edit(path, pattern, replacement):
     path.write_text(text)
 
 
+def shows(waves, code):
+    symbol = re.search(r"\$var +\w+ +8 (\S+) y\b", waves.read_text())[1]
+    return f"b{code % 256:b} {symbol}\n" in waves.read_text()
+
+
 @pytest.mark.parametrize("simulator", READERS)
-def test_one_edited_constant_is_found(folder, simulator):
+def test_one_edited_constant_is_found_and_is_in_the_waveforms(folder, tmp_path, simulator):
     need(simulator)
     # Address 240 is x = -1, and tanh(-1) * 128 = -97.48.
     edit(folder / "tanh.v", r"240: entry = \(-97\)", "240: entry = (-98)")
     with pytest.raises(hw.MismatchError, match=r"x = -1 \(code -16\).*expected.*code -97.*actual.*code -98") as caught:
-        hw.verify(folder, simulator)
+        hw.verify(folder, simulator, vcd=tmp_path / "waves.vcd")
+    assert shows(tmp_path / "waves.vcd", -98)
     assert (caught.value.inputs, caught.value.expected, caught.value.actual) == ({"x": -16}, -97, -98)
 
 
@@ -102,14 +115,31 @@ def test_damaged_vectors_fail_verify_and_the_testbench(folder, pattern, replacem
     assert "PASS" not in result.stdout
 
 
-@pytest.mark.parametrize("simulator", [*READERS, "myhdl"])
+@pytest.mark.parametrize("simulator", ["builtin", "icarus", "myhdl"])
 def test_waveforms_on_request(folder, tmp_path, simulator):
     need(simulator)
     record = hw.verify(folder, simulator, vcd=tmp_path / "waves.vcd")
     assert (record.vectors, record.exhaustive, record.reads_verilog) == (256, True, simulator != "myhdl")
-    waves = (tmp_path / "waves.vcd").read_text()
-    symbol = re.search(r"\$var +\w+ +8 (\S+) y\b", waves)[1]
-    assert f"b10011111 {symbol}\n" in waves  # -97
+    assert shows(tmp_path / "waves.vcd", -97)
+
+
+@pytest.mark.parametrize("simulator", READERS)
+def test_a_register_that_should_be_reset_to_zero_and_is_not(simulator):
+    need(simulator)
+    word = hw.Format(False, 16, 0)
+    interface = Interface("dut", (Field("x", word),), (Field("y", word),), "clk", "rst")
+    text = """module dut(input clk, input rst, input [15:0] x, output reg [15:0] y);
+        always @(posedge clk) if (!rst) y <= x;
+        endmodule"""
+    vectors = Vectors({"x": np.array([5, 6]), "y": np.array([0, 5])})
+    with pytest.raises(hw.MismatchError, match="vector 0"):
+        cosimulate(simulator, Module(interface, {"dut.v": text}, None), vectors)
+
+
+def test_too_many_vectors_for_so_many_ports():
+    assert checked_count(100_000, ports=800) == 100_000
+    with pytest.raises(hw.InputError, match="1 to 167,772 for 800 inputs and outputs"):
+        checked_count(200_000, ports=800)
 
 
 def test_a_missing_simulator_says_how_to_get_it(design, monkeypatch):

@@ -7,6 +7,7 @@ import pytest
 import hwneuron as hw
 from hwneuron.eda import dsp_timing, placement
 from hwneuron.eda.devices import DEVICES
+from hwneuron.eda.families import FAMILIES
 from hwneuron.eda.fit import check_fit
 from hwneuron.eda.synthesis import mapped, synthesise
 from hwneuron.hdl import Field, Interface
@@ -33,6 +34,11 @@ def test_counts_on_a_known_circuit(device):
     else:
         assert 8 <= result.logic_cells <= 12
         assert 100 < result.fmax_mhz < 1500
+
+
+def test_xilinx_counts_ram_in_luts_and_both_halves_of_a_block():
+    found = FAMILIES["xilinx"].counts({"LUT6": 1, "RAM64M": 6, "RAM64X1D": 1, "RAMB18E1": 1, "RAMB36E1": 3})
+    assert (found["luts"], found["brams"]) == (1 + 6 * 4 + 2, 1 + 3 * 2)
 
 
 def test_a_core_on_which_abcs_self_check_aborts():
@@ -97,21 +103,25 @@ def flat():
     return hw.build("tanh", "s10f7", method="pwl", sim=None)
 
 
+@pytest.fixture(scope="module")
+def piped(tmp_path_factory):
+    return hw.build("tanh", "s10f7", method="pwl", stages=3, sim=None).save(tmp_path_factory.mktemp("rtl"), page=False)
+
+
 @pytest.mark.parametrize("simulator", ["builtin", "icarus", "verilator", "myhdl"])
-def test_a_pipelined_core_matches_its_emulator(flat, simulator, tmp_path):
+def test_a_pipelined_core_matches_its_emulator(flat, piped, simulator):
     need(simulator)
-    hw.build("tanh", "s10f7", method="pwl", stages=3, sim=None).save(tmp_path)
-    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest = json.loads((piped / "manifest.json").read_text())
     assert (manifest["clock"], manifest["reset"], manifest["latency"]) == ("clk", "rst", 3)
-    assert hw.verify(tmp_path, simulator).exhaustive
+    assert hw.verify(piped, simulator).exhaustive
     codes = np.random.default_rng(0).integers(-512, 512, 100_000)
-    assert np.array_equal(hw.load(tmp_path).run_codes(codes), flat.run_codes(codes))
+    assert np.array_equal(hw.load(piped).run_codes(codes), flat.run_codes(codes))
     if simulator == "verilator":
-        lint(hw.load(tmp_path).sources)
+        lint(hw.load(piped).sources)
 
 
 def test_a_mismatch_names_the_input_that_went_in_earlier(tmp_path):
-    hw.build("linear", "u4f0", method="table", stages=2, sim=None).save(tmp_path)
+    hw.build("linear", "u4f0", method="table", stages=2, sim=None).save(tmp_path, page=False)
     path = tmp_path / "linear.v"
     path.write_text(re.sub(r"(default: \w+ = )15", r"\g<1>14", path.read_text()))
     with pytest.raises(hw.MismatchError) as caught:

@@ -83,6 +83,28 @@ def test_vhdl_keeps_a_constant_that_is_wider_than_the_other_operand(signed):
     cosimulate("ghdl", module, Vectors({"x": x} | {name: function(x) for name, function in functions.items()}))
 
 
+@pytest.mark.parametrize("simulator", ["icarus", "ghdl"])
+def test_ports_keep_names_that_myhdl_would_change_or_make(simulator):
+    need(simulator)
+    builder, number = Builder(), Format(False, 4, 0)
+    fields = tuple(Field(name, number) for name in ("self_employed", "employed", "total_Logic", "total_logic_1"))
+    total = sum(builder.input(field.name, number.codes) for field in fields).delayed().named("total")
+    interface = Interface("dut", fields, (Field("y", Format(False, 6, 0)),), "clk", "rst")
+    codes = {field.name: np.array([1 << place, 0]) for place, field in enumerate(fields)}
+    module = module_of(builder.finish(y=total), interface, simulator)
+    cosimulate(simulator, module, Vectors(codes | {"y": np.array([0, 15])}))
+
+
+def test_the_testbench_takes_more_ports_than_fit_in_a_string_of_icarus():
+    need("icarus")
+    builder, number = Builder(), Format(False, 4, 0)
+    fields = tuple(Field(f"intensity_of_the_red_pixel_{i}", number) for i in range(600))
+    *_, last = (builder.input(field.name, number.codes) for field in fields)
+    module = module_of(builder.finish(y=last), Interface("dut", fields, (Field("y", number),)))
+    codes = {field.name: np.array([i % 16, 3]) for i, field in enumerate(fields)}
+    cosimulate("icarus", module, Vectors(codes | {"y": np.array([599 % 16, 3])}))
+
+
 def test_conversion_repeats_across_threads_and_leaves_myhdl_as_it_was(monkeypatch):
     case = random_case(3)
     first = to_verilog(case.circuit, case.interface)

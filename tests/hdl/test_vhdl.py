@@ -38,6 +38,7 @@ def test_an_instance_of_a_stochastic_unit_has_its_own_vhdl():
         ("m_axis_tdata", "(others => 'X')", "actual 'hX"),
         ("m_axis_tlast", "'0'", "m_axis_tlast is wrong"),
         ("m_axis_tvalid", "'0'", "the stream has stopped"),
+        ("m_axis_tvalid", "{} and m_axis_tready", "tvalid waits for tready"),
         ("m_axis_tvalid", "aresetn", "nothing caused"),
         ("s_axis_tready", "'1'", "high in reset"),
         ("s_axis_tready", "", "cannot compile the VHDL"),
@@ -46,7 +47,8 @@ def test_an_instance_of_a_stochastic_unit_has_its_own_vhdl():
 def test_the_stream_testbench_finds_faults(designs, output, fault, message):
     need("ghdl")
     before, _, rest = designs["stream"].vhdl_sources["stream.vhd"].partition(f"\n{output} <= ")
-    text = f"{before}\n{output} <= {fault};{rest.partition(';')[2]}"
+    right, _, after = rest.partition(";")
+    text = f"{before}\n{output} <= {fault.format(right)};{after}"
     with pytest.raises(hw.VerificationError, match=message):
         replace(designs["stream"], vhdl_sources={"stream.vhd": text}).verify("ghdl", vectors=20)
 
