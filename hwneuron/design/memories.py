@@ -47,25 +47,20 @@ def memories(design: "Design", entries: Mapping[str, Any]) -> list[Memory]:
         add(f"layer{layer.layer}_biases", [f"One for each of: {', '.join(layer.sums)}."], layer.biases)
 
     copies: dict[tuple[tuple[int, ...], Range], list[str]] = {}
-    for name, values, limits in (
-        *_plain_tables(design.circuit),
-        *_roms(design.module.hardware),
-        *_annealed_tables(circuit),
-    ):
+    roms = list(_roms(design.module.hardware))
+    for name, values, limits in (*_plain_tables(design.circuit), *roms, *_annealed_tables(circuit)):
         copies.setdefault((values, limits), []).append(name)
     for (values, limits), wires in copies.items():
         notes = [f"The table behind: {', '.join(dict.fromkeys(wires))}."]
-        notes += ["As the HDL holds it: a word of a block RAM may pack several numbers, and unread bits."] * bool(
-            design.latency
-        )
+        notes += ["A word of this ROM may pack several numbers."] * ((wires[0], values, limits) in roms)
         add(wires[0], notes, values, limits)
     return found
 
 
 def _plain_tables(circuit: Circuit) -> Iterator[_Table]:
-    for node in circuit.nodes:
+    for position, node in enumerate(circuit.nodes):
         if isinstance(node.op, ops.Table):
-            yield node.name or "table", reachable(node.op, circuit.nodes[node.args[0]]), node.range
+            yield node.name or "table", *_as_read(circuit, position, reachable(node.op, circuit.nodes[node.args[0]]))
 
 
 def _roms(circuit: Circuit) -> Iterator[_Table]:
@@ -73,7 +68,15 @@ def _roms(circuit: Circuit) -> Iterator[_Table]:
         node = circuit.nodes[position]
         assert isinstance(node.op, ops.Table)
         name = node.name or circuit.nodes[register].name or "rom"
-        yield name, rom_words(node.op, circuit.nodes[node.args[0]]), node.range
+        yield name, *_as_read(circuit, register, rom_words(node.op, circuit.nodes[node.args[0]]))
+
+
+def _as_read(circuit: Circuit, position: int, values: tuple[int, ...]) -> tuple[tuple[int, ...], Range]:
+    """A wire's values and their range, without the bits that `fill_rams` put on top."""
+    readers = [node for node in circuit.nodes if position in node.args]
+    if len(readers) == 1 and isinstance(op := readers[0].op, ops.Wrap) and not op.low:
+        return tuple(op.apply(integer_array(values)).tolist()), readers[0].range
+    return values, circuit.nodes[position].range
 
 
 def _annealed_tables(circuit: Circuit) -> Iterator[_Table]:

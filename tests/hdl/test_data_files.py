@@ -33,9 +33,11 @@ def wires(design, inputs, names):
     return [found[f"seen_{name}"] for name in names]
 
 
-def test_a_rounded_table_is_that_of_the_function(tmp_path):
-    hw.build("tanh", "s6f3", "s8f6", method="table", tables=True, sim=None).save(tmp_path)
-    assert words(tmp_path / "tanh_y.mem") == np.rint(np.tanh(np.r_[0:32, -32:0] / 8) * 64).tolist()
+@pytest.mark.parametrize("stages", [0, 1], ids=["in logic", "widened for block RAM"])
+def test_a_rounded_table_is_that_of_the_function(tmp_path, stages):
+    hw.build("tanh", "s10f8", "s6f4", method="table", stages=stages, tables=True, sim=None).save(tmp_path, page=False)
+    expected = np.rint(np.tanh(np.r_[0:512, -512:0] / 256) * 16).tolist()
+    assert words(tmp_path / "tanh_y.mem") == words(tmp_path / "tanh_entry.mem") == expected
 
 
 def test_annealed_tables_are_what_the_luts_give(designs, library):
@@ -46,7 +48,10 @@ def test_annealed_tables_are_what_the_luts_give(designs, library):
 
 def test_block_roms_are_those_in_the_verilog(designs, library):
     rom = re.findall(r" weights_words\[\d+\] = \d+'h(\w+);", designs["engine"].verilog)
-    assert words(library / "engine/engine_weights.mem") == [int(word, 16) for word in rom] != []
+    path = library / "engine/engine_weights.mem"
+    width = int(re.search(r"words of (\d+) bits", path.read_text())[1])
+    assert width == 8 * designs["engine"].summary()["shared"]["multipliers"]
+    assert [word % 2**width for word in words(path)] == [int(word, 16) % 2**width for word in rom] != []
 
 
 def test_the_weights_give_the_sums_of_a_pipelined_network(designs, library):
