@@ -13,6 +13,7 @@ from hwneuron.building.samples import Samples, read_samples
 from hwneuron.design.training import Training
 from hwneuron.errors import InputError
 from hwneuron.network import Network
+from hwneuron.network.model import MAX_WEIGHTS
 from hwneuron.parallel import Workers
 from hwneuron.swarm import Swarm
 from hwneuron.swarm.evolution import Evolution
@@ -72,6 +73,8 @@ def train(
         raise InputError(
             f"{swarm.particles} particles of {numbers:,} numbers pass the limit of {_MOST_NUMBERS:,} in all."
         )
+    if numbers > MAX_WEIGHTS:
+        raise InputError(f"the network would have {numbers:,} numbers, and the limit is {MAX_WEIGHTS:,}.")
     for name, value in {"the cost": cost, "--prune-below": prune_below, "--step-above": step_above}.items():
         if value is not None and (value != np.inf or name == "the cost") and finite(name, value) < 0:
             raise InputError(f"{name} must not be negative, and is {value}.")

@@ -23,7 +23,7 @@ from hwneuron.report import stochastic as words
 from hwneuron.report.page import Report
 from hwneuron.stochastic.catalogue import definition_of
 from hwneuron.stochastic.coupled import Coupled
-from hwneuron.stochastic.ising import position_of
+from hwneuron.stochastic.ising import read_clamps
 from hwneuron.stochastic.noise import for_instance
 from hwneuron.stochastic.statistics import Estimate, from_counts
 from hwneuron.stochastic.system import System
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STREAMS = "streams.json"
-_STORED_CLOCKS = 1 << 12
+_STORED_CLOCKS, _MOST_STATES = 1 << 12, 1 << 30
 # Co-simulation takes this many clocks, or fewer in proportion for a circuit with more nodes than this.
 _CLOCKS, _NODES = 1 << 17, 512
 
@@ -104,13 +104,11 @@ class StochasticDesign(Design):
             raise InputError("sample is for the design of one PBitNetwork. Use run or stream.")
         if (rho is None) == (network.rho is None):
             raise InputError("give rho if, and only if, the network was made with rho='input'.")
-        sweeps, turns = whole("sweeps", sweeps, 0), len(network.groups())
-        sides = dict.fromkeys(network.clamped, 0)
-        for name, side in (clamp or {}).items():
-            if position_of(name, network.names) not in sides or side not in (-1, 0, 1):
-                raise InputError(f"to clamp {name}, list it in the network's `clamps`, and give it +1 or -1.")
-            sides[network.names.index(name)] = side
-        held = [np.array([side]) for side in sides.values()]
+        sweeps, turns = whole("sweeps", sweeps, 0, _MOST_STATES // len(network.names)), len(network.groups())
+        sides = read_clamps(clamp, network.names)
+        if portless := sides.keys() - network.clamped:
+            raise InputError(f"to clamp {network.names[min(portless)]}, list it in the network's `clamps`.")
+        held = [np.array([sides.get(index, 0)]) for index in network.clamped]
         schedule = None if rho is None else finite("rho", rho).reshape(-1)
         if schedule is not None:
             if len(schedule) not in (1, max(sweeps, 1)):
@@ -123,11 +121,12 @@ class StochasticDesign(Design):
                 clocks = np.arange(start, min(start + self._rows.block, sweeps * turns + 1))
                 yield len(clocks), held if schedule is None else [schedule.take(clocks // turns, mode="clip"), *held]
 
-        kept, done = [], 0
+        kept, done = np.empty((sweeps + 1, len(network.names)), np.int8), 0
         for block in self._rows.blocks(pieces()):
-            kept.append(np.stack([states[-done % turns :: turns] for states in block], 1))
+            found, first = np.stack([states[-done % turns :: turns] for states in block], 1), -(-done // turns)
+            kept[first : first + len(found)] = found.astype(np.int8) * 2 - 1
             done += len(block[0])
-        return np.concatenate(kept)[1:].astype(np.int8) * 2 - 1
+        return kept[1:]
 
     def instance(self, number: int) -> "StochasticDesign":
         """The design whose emulator and HDL are those of that MyHDL instance."""

@@ -1,5 +1,6 @@
 """Which p-bits may update on the same clock."""
 
+import heapq
 from collections.abc import Collection, Sequence
 
 
@@ -7,15 +8,19 @@ def update_groups(neighbours: Sequence[Collection[int]], lanes: int) -> list[lis
     """Groups of at most `lanes` nodes, in which no two are neighbours: the graph's colours, cut to size."""
     colours: list[list[int]] = []
     seen: list[set[int]] = [set() for _ in neighbours]  # the colours among each node's neighbours
-    waiting = set(range(len(neighbours)))
+    # The most constrained node goes first (DSATUR), which needs only two colours where two are enough.
+    waiting, done = sorted((0, -len(others), node) for node, others in enumerate(neighbours)), set[int]()
     while waiting:
-        # The most constrained node goes first (DSATUR), which needs only two colours where two are enough.
-        node = max(waiting, key=lambda i: (len(seen[i]), len(neighbours[i]), -i))
-        waiting.remove(node)
+        *_, node = heapq.heappop(waiting)
+        if node in done:
+            continue
+        done.add(node)
         colour = min(set(range(len(colours) + 1)) - seen[node])
         colours += [[]] * (colour == len(colours))
         colours[colour].append(node)
         for other in neighbours[node]:
-            seen[other].add(colour)
+            if other not in done and colour not in seen[other]:
+                seen[other].add(colour)
+                heapq.heappush(waiting, (-len(seen[other]), -len(neighbours[other]), other))
     cuts = [(sorted(members), -(-len(members) // lanes)) for members in colours]
     return [members[part::parts] for members, parts in cuts for part in range(parts)]

@@ -169,7 +169,7 @@ def multiply(a: Stream, b: Stream) -> Stream:
 
 def scaled_add(streams: Sequence[Stream], weights: ArrayLike | None = None, *, bits: int = _PROBABILITY_BITS) -> Stream:
     """sum(w * x) / sum(|w|), by a multiplexer. The weights are equal by default."""
-    factors = _weights("scaled_add", streams, [1.0] * len(streams) if weights is None else weights)
+    factors = _weights("scaled_add", streams, weights)
     total = sum(map(abs, factors))
     if total == 0:
         raise InputError("scaled_add needs a weight that is not zero.")
@@ -195,15 +195,15 @@ def neuron(
 ) -> Stream:
     """Pulses for activation(sum(w * x) + bias), saturated to 0..1, or to -1..1 if the activation goes negative."""
     factors, curve = _weights("neuron", streams, weights), find_activation(activation, **(parameters or {}))
-    if whole("the window", window, 1, _MAX_WINDOW).bit_count() != 1:
-        raise InputError(f"a neuron's window is a power of two, such as {1 << int(window).bit_length()}, not {window}.")
+    if (window := whole("the window", window, 1, _MAX_WINDOW)).bit_count() != 1:
+        raise InputError(f"a neuron's window is a power of two, such as {1 << window.bit_length()}, not {window}.")
     spans = [_span_of(stream) for stream in streams]
     gains = tuple(w * (high - low) for w, (low, high) in zip(factors, spans, strict=True))
     rest = parameter_value("the bias", bias) + sum(w * low for w, (low, _) in zip(factors, spans, strict=True))
     # Fine enough for the activation; and for a threshold, which has no scale of its own, for the averaging noise.
     noise = math.hypot(*gains) / math.sqrt(8 * window)
     frac = 3 - math.floor(math.log2(noise)) if noise and curve.shape.is_steps else default_input(curve.shape).frac
-    u = Stream(Integrator(gains, rest, int(window), frac), tuple(streams))
+    u = Stream(Integrator(gains, rest, window, frac), tuple(streams))
     if bipolar is None:
         bipolar = bool((curve([curve.shape.reach * k / 64 for k in range(-64, 65)]) < 0).any())
     return _firing(u, None, curve, "lfsr", bits, None, BIPOLAR if bipolar else UNIPOLAR)
@@ -252,12 +252,13 @@ def _bits(bits: int | str | None, max_error: float | None, share: float = 1, mos
     check_max_error(max_error)
     if bits is not None:
         return whole("bits", bits, 1, most)
-    return min(max(math.ceil(-math.log2(max_error * share)), 1), most) if max_error else None
+    return min(max(math.ceil(-math.log2(max_error) - math.log2(share)), 1), most) if max_error else None
 
 
-def _weights(unit: str, streams: Sequence[Stream], weights: ArrayLike) -> list[float]:
-    factors = finite("the weights", weights)
-    if not isinstance(streams, Sequence) or not streams or factors.shape != (len(streams),):
+def _weights(unit: str, streams: Sequence[Stream], weights: ArrayLike | None) -> list[float]:
+    size = len(streams) if isinstance(streams, Sequence) else 0
+    factors = finite("the weights", [1.0] * size if weights is None else weights)
+    if not size or factors.shape != (size,):
         raise InputError(f"{unit} takes a list of one or more streams, and a weight for each.")
     for stream in streams:
         need_pulses(unit, stream)

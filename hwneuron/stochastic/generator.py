@@ -22,6 +22,7 @@ from hwneuron.stochastic.polynomials import (
 )
 
 USUAL_WIDTH = 31
+_MOST_STATES = 1 << 27  # a gigabyte
 Polynomial = str | int | Iterable[int]
 
 
@@ -101,7 +102,7 @@ class LFSR:
         """The state during each clock from now, as uint64."""
         builder = Builder()
         circuit = builder.finish(state=self.register(builder, "state"))
-        return evaluate(circuit, {}, whole("the number of clocks", clocks, 0))["state"].astype(np.uint64)
+        return evaluate(circuit, {}, whole("the number of clocks", clocks, 0, _MOST_STATES))["state"].astype(np.uint64)
 
     def register(self, builder: Builder, name: str, enable: Value | None = None) -> Value:
         state = builder.register(Range(0, self.period), self.state).named(name)

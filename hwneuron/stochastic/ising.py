@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hwneuron.activations.parameters import parameter_value
 from hwneuron.arguments import Number, finite, whole
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Floats, Format, Integers
@@ -43,14 +44,16 @@ class PBitNetwork(Mapping[str, Stream]):
         labels = tuple(f"s{i}" for i in range(size)) if names is None else tuple(map(str, names))
         if offsets.shape != (size,) or len(labels) != size or len(set(labels)) != size:
             raise InputError(f"{size} p-bits need {size} biases, and {size} different names if they are named.")
-        held = list(dict.fromkeys(labels if clamps is True else [clamps] if isinstance(clamps, str) else clamps or ()))
+        listed = (labels if clamps else ()) if clamps is None or isinstance(clamps, bool) else np.ravel(clamps).tolist()
+        parameter_value("the largest weight or bias", float(max(abs(matrix).max(), abs(offsets).max())))
+        held = list(dict.fromkeys(map(str, listed)))
         temperature = read_temperature(rho)
         self._unit = Coupled(
             names=labels,
             couplings=tuple((i, j, float(matrix[i, j])) for i, j in np.argwhere(np.triu(matrix)).tolist()),
             biases=tuple(offsets.tolist()),
             rho=None if isinstance(temperature, Stream) else temperature,
-            clamped=tuple(position_of(name, labels) for name in held),
+            clamped=tuple(_position(name, labels) for name in held),
             lanes=whole("lanes", lanes, 1),
             bits=whole("bits", bits, 1, thermal.MAX_BITS),
             weight_bits=whole("weight_bits", weight_bits, 2, 24),
@@ -86,15 +89,22 @@ class PBitNetwork(Mapping[str, Stream]):
 
     def boltzmann(self, rho: float | None = None, clamp: Mapping[str, int] | None = None) -> tuple[Integers, Floats]:
         """The float reference: every state, and its probability. p-bit i is bit i of a state's position."""
-        temperature = self._unit.rho if rho is None else float(finite("rho", rho))
+        temperature = self._unit.rho if rho is None else parameter_value("rho", rho)
         if temperature is None:
             raise InputError("this network's temperature is an input, so give rho.")
         check_temperature(temperature)
-        sides = {position_of(name, self._unit.names): side for name, side in (clamp or {}).items()}
-        return self._unit.boltzmann(temperature, sides)
+        return self._unit.boltzmann(temperature, read_clamps(clamp, self._unit.names))
 
 
-def position_of(name: str, names: Sequence[str]) -> int:
+def read_clamps(clamp: Mapping[str, int] | None, names: Sequence[str]) -> dict[int, int]:
+    """By each p-bit's position."""
+    for name, side in (clamp or {}).items():
+        if side not in (-1, 0, 1):
+            raise InputError(f"{name} can be clamped to +1 or -1, or freed with 0, and {side!r} is none of those.")
+    return {_position(str(name), names): int(side) for name, side in (clamp or {}).items()}
+
+
+def _position(name: str, names: Sequence[str]) -> int:
     if name not in names:
         raise unknown_name("p-bit", name, names)
     return names.index(name)

@@ -52,9 +52,19 @@ def shift_matrix(taps: Taps, form: str) -> gf2.Matrix:
 @cache
 def is_maximal(taps: Taps) -> bool:
     """Whether the register passes through every state but zero."""
-    matrix, period = shift_matrix(taps, "galois"), (1 << taps[0]) - 1
+    period = (1 << taps[0]) - 1
     shorter = (period // prime for prime in _period_primes(taps[0]))
-    return gf2.advance(matrix, 1, period) == 1 and all(gf2.advance(matrix, 1, steps) != 1 for steps in shorter)
+    return _power_of_x(period, taps) == 1 and all(_power_of_x(steps, taps) != 1 for steps in shorter)
+
+
+def _power_of_x(exponent: int, taps: Taps) -> int:
+    """Modulo the polynomial."""
+    modulus, value = sum(1 << tap for tap in taps) | 1, 1
+    for bit in f"{exponent:b}":
+        value = int(f"{value:b}", 4) << int(bit)  # over GF(2), squaring only spreads the bits
+        while (excess := value.bit_length() - modulus.bit_length()) >= 0:
+            value ^= modulus << excess
+    return value
 
 
 @cache

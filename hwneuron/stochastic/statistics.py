@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hwneuron.arguments import finite, whole
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 
@@ -38,8 +39,8 @@ def from_counts(ones: ArrayLike, slots: int, confidence: float) -> Estimate:
 
 def autocorrelation(values: ArrayLike, lags: int = 64) -> Floats:
     """At lags 1 to `lags`. All zero for a stream that never changes."""
-    centred = np.array(values, dtype=np.float64)
-    if centred.ndim != 1 or not 0 < lags < len(centred):
+    centred, lags = finite("the values", values), whole("lags", lags, 1)
+    if centred.ndim != 1 or lags >= len(centred):
         raise InputError(f"an autocorrelation up to lag {lags} needs one stream, with more slots than that.")
     centred -= centred.mean()
     sums = np.array([centred[lag:] @ centred[:-lag] for lag in range(1, lags + 1)])

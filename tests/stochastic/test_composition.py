@@ -132,6 +132,11 @@ def test_the_adder_runs_both_ways():
         (lambda: sc.PBitNetwork(ADDER, clamps=["t"]), "unknown p-bit"),
         (lambda: quick(sc.PBitNetwork(ADDER)).sample(5, clamp={"s0": 1}), "list it in"),
         (lambda: quick(sc.PBitNetwork(ADDER)).sample(5, rho=1), "only if"),
+        (lambda: sc.PBitNetwork(ADDER).boltzmann(clamp={"s0": 5}), "5 is none of those"),
+        (lambda: sc.PBitNetwork(ADDER * 1e300), "largest weight"),
+        (lambda: quick(sc.PBitNetwork([[0]])).sample(10**12), "sweeps must be from 0 to"),
+        (lambda: sc.LFSR().states(10**12), "clocks must be from 0 to"),
+        (lambda: sc.scaled_add(sc.pulse()), "takes a list"),
         (lambda: sc.pulse() * sc.pulse(bipolar=True), "do not multiply"),
         (lambda: sc.multiply(*[sc.pulse(source="sobol")] * 2), "same Sobol source"),
         (lambda: sc.multiply(*list(sc.PBitNetwork(ADDER).values())[:2]), "same network"),
@@ -144,6 +149,12 @@ def test_the_adder_runs_both_ways():
 def test_mistakes_are_named(job, message):
     with pytest.raises(hw.InputError, match=message):
         job()
+
+
+def test_arguments_as_text_numbers_or_arrays():
+    network = sc.PBitNetwork([[0, 2], [2, 0]], names=[7, 8], clamps=np.array([7, 8]))
+    assert quick(network).sample(3, clamp={7: 1, "8": -1}).tolist() == [[1, -1]] * 3
+    assert sc.neuron([sc.pulse()], [1], window="64").operands[0].operands[0].unit.window == 64
 
 
 def test_a_port_answers_to_its_own_name_and_to_its_valid_one():

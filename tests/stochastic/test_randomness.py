@@ -18,7 +18,7 @@ CHECKS = {
     "autocorrelation": lambda: measures.worst_autocorrelation(unit(), 1 << 20) < 0.005,
     "autocorrelation of 24 bits": lambda: measures.worst_autocorrelation(unit(input="u25f24"), 1 << 20) < 0.005,
     "variance": lambda: abs(measures.worst_variance_ratio(unit(), 1 << 22) - 1) < 0.05,
-    "cross-correlation": lambda: measures.worst_cross_correlation(unit(channels=64), 1 << 18, [0.1]) < 0.01,
+    "cross-correlation": lambda: measures.worst_cross_correlation(unit(channels=2), 1 << 18, [0.1]) < 0.01,
     "Boltzmann": lambda: measures.adder_divergence(10**6) < 1e-4,
     "product": lambda: measures.product_error("lfsr", 2048) < 0.025,
 }
@@ -34,6 +34,10 @@ def test_ours_pass_where_the_textbook_fails(name):
 @pytest.mark.parametrize("seed", range(3))
 def test_sobol_streams_multiply_closely(seed):
     assert measures.product_error("sobol", 2048, seed=seed) < 0.004
+
+
+def test_64_channels_are_uncorrelated():
+    assert measures.worst_cross_correlation(unit(channels=64), 1 << 18, [0.1]) < 0.01
 
 
 def test_the_ends_are_exact():

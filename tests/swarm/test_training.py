@@ -38,9 +38,9 @@ def test_a_classifier_on_raw_features_as_a_standard_file(tmp_path):
 @pytest.mark.parametrize("seed", range(4))
 def test_xor_from_its_four_rows(seed):
     rows = [[0, 0], [0, 1], [1, 0], [1, 1]]
-    # Only with no PE to spare does it need the default number of restarts. The example takes that for 4 PEs too.
+    # Only with no PE to spare does it need the default number of restarts.
     hidden = 2 << seed % 3
-    training = hw.train(rows, [0, 1, 1, 0], hidden=hidden, seed=seed, restarts=None if hidden == 2 else 4)
+    training = hw.train(rows, [0, 1, 1, 0], hidden=hidden, seed=seed, jobs=1, restarts=None if hidden == 2 else 4)
     assert training.network.predict(rows).tolist() == [0, 1, 1, 0]
 
 
