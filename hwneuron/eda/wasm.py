@@ -17,7 +17,11 @@ _SHIPPED_WITH = {"icepack": "nextpnr-ice40", "ecppack": "nextpnr-ecp5"}
 
 
 def run_yosys(script: str, folder: Path) -> subprocess.CompletedProcess[str]:
-    return run_tool("yosys", ["-q", "-p", script], folder)
+    """A failure that comes back is Yosys's verdict on its input. If it is killed or crashes, there is none."""
+    result = run_tool("yosys", ["-q", "-p", script], folder)
+    if result.returncode < 0 or (result.returncode and "Traceback (most recent call last)" in result.stdout):
+        raise ToolError(f"Yosys crashed or was killed, perhaps for lack of memory. It said:\n{last_lines(result)}")
+    return result
 
 
 def run_tool(tool: str, arguments: Sequence[str], folder: Path) -> subprocess.CompletedProcess[str]:
@@ -53,4 +57,6 @@ def _warm_up(tool: str) -> None:
                     _LOG.warning("Compiling %s for this machine. This happens once, and can take a minute.", tool)
         if process.returncode and tool not in _SHIPPED_WITH:  # a packer answers -V with its usage, and a failure
             output = last_lines(subprocess.CompletedProcess(tool, process.returncode, "".join(lines)))
+            if "mmap failed" in output:
+                raise ToolError(f"{tool} cannot reserve its 4 GB of address space. Raise the limit of `ulimit -v`.")
             raise ToolError(f"{tool} does not start. Reinstall yowasp-{tool} with pip. It said:\n{output}")

@@ -142,6 +142,12 @@ def test_too_many_vectors_for_so_many_ports():
         checked_count(200_000, ports=800)
 
 
+def test_a_yosys_that_is_killed_is_no_verdict_on_the_verilog(design, monkeypatch):
+    monkeypatch.setattr("hwneuron.eda.wasm.run", lambda command, _: subprocess.CompletedProcess(command, -9, ""))
+    with pytest.raises(hw.ToolError, match="crashed or was killed"):
+        design.verify()
+
+
 def test_a_missing_simulator_says_how_to_get_it(design, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(hw.ToolError, match="apt-get install iverilog"):
