@@ -17,6 +17,7 @@ _DIGITS_PER_NEURON = 3.0
 _SMOOTH = 0.1  # rounds off the price's corner at zero, in units of a weight that is just worth its digit
 # Training wins back most of what a removed neuron first seems to cost.
 _RECOVERED = 0.85
+_NEURONS_PER_REMOVAL = 64  # a wider layer loses several before it is measured again
 
 
 class _Scales(NamedTuple):
@@ -27,15 +28,17 @@ class _Scales(NamedTuple):
     effects: Array  # how much each sum matters
 
 
-def distil(student: Student, examples: Examples, price: float, steps: int) -> Student:
-    """`price` is the mean squared error that one LUT is worth."""
+def distil(student: Student, examples: Examples, price: float, steps: int, thinnings: int) -> Student:
+    """`price` is the mean squared error that one LUT is worth. Each layer loses neurons at most `thinnings` times."""
     # Training is in float32, which an input's offset would leave no digits.
     centre = examples.rows.mean(axis=0)
     examples = Examples(*(values.astype(np.float32) for values in examples._replace(rows=examples.rows - centre)))
     student = _train(_moved(student, centre), examples, price, steps)
     for layer in range(len(student.weights) - 1):
         failures = 0
-        while failures < 2 and (smaller := _thinned(student, examples, layer, price, failures)):
+        for _ in range(thinnings):
+            if failures == 2 or not (smaller := _thinned(student, examples, layer, price, failures)):
+                break
             smaller = _train(smaller, examples, price, steps // 2)
             if _cost(smaller, examples, price) < _cost(student, examples, price):
                 student, failures = smaller, 0
@@ -136,16 +139,19 @@ def _thinned(student: Student, examples: Examples, layer: int, price: float, ski
         centred = signals - means
         gram = (centred.T * weights) @ centred / weights.sum()
         inverse = np.linalg.inv(gram + np.diag(1e-5 * gram.diagonal() + 1e-12 * gram.trace() + 1e-30))
-        losses = np.square(slopes).mean(axis=0) / inverse.diagonal()
         counts = digit_counts(student, found, price)
-        worth = losses / (
+        prices = (
             price * LUTS_PER_DIGIT * (counts[layer].sum(axis=0) + counts[layer + 1].sum(axis=1) + _DIGITS_PER_NEURON)
         )
-        neuron = int(np.argsort(worth)[0 if smaller else skip])
-        if worth[neuron] > (0.3 if smaller else 1 / (1 - _RECOVERED)):
-            break
-        stand_ins = np.delete(-inverse[neuron] / inverse[neuron, neuron], neuron)
-        student = smaller = student.without(
-            layer, neuron, stand_ins, means[neuron] - stand_ins @ np.delete(means, neuron)
-        )
+        for _ in range(1 + len(means) // _NEURONS_PER_REMOVAL):
+            worth = np.square(slopes).mean(axis=0) / inverse.diagonal() / prices
+            neuron = int(np.argsort(worth)[0 if smaller else skip])
+            if worth[neuron] > (0.3 if smaller else 1 / (1 - _RECOVERED)):
+                return smaller
+            kept = np.delete(np.arange(len(means)), neuron)
+            stand_ins = -inverse[neuron, kept] / inverse[neuron, neuron]
+            student = smaller = student.without(layer, neuron, stand_ins, means[neuron] - stand_ins @ means[kept])
+            slopes = slopes[:, kept] + np.outer(slopes[:, neuron], stand_ins.astype(slopes.dtype))
+            inverse = inverse[np.ix_(kept, kept)] + np.outer(inverse[kept, neuron], stand_ins)
+            means, prices = means[kept], prices[kept]
     return smaller

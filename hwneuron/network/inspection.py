@@ -10,7 +10,7 @@ from hwneuron.circuit import Circuit, Value
 from hwneuron.circuit.cost import node_luts
 from hwneuron.circuit.strips import TableRunner
 from hwneuron.fixed import Floats, Integers
-from hwneuron.network.judging import Judge
+from hwneuron.network.judging import Emulation, Judge
 from hwneuron.network.labels import label_figures
 from hwneuron.network.model import Label, Network
 from hwneuron.network.quantise import Outcome, Wish
@@ -27,14 +27,14 @@ def inspect(
 ) -> dict[str, Any]:
     """Without the parallel circuit, the layers get no sizes."""
     quantised, evidence, limit = outcome.quantised, outcome.evidence, outcome.limit
-    judged = evidence.judging[0]
+    judged, emulation = evidence.judging[0], Emulation(network, quantised, outcome.cores)
     # A second set of probes lies around the rows that were fitted, and so says less.
     findings = outcome.findings[: 2 if judged.kind == "real" else 1]
     if evidence.real is not None and len(evidence.real) and judged.kind != "real":
         real = Judge(network, wish.output, Rows(evidence.real, "real"))
-        findings.append(real(quantised, outcome.cores, outcome.findings[0].bound or 0 if limit is None else limit))
+        findings.append(real(emulation, outcome.findings[0].bound or 0 if limit is None else limit))
     judge = Judge(network, wish.output, Rows(judged.values[:20_000], judged.kind))
-    found = judge.outputs(quantised, outcome.cores)[0]
+    found = emulation(judge.rows.values)[0]
     watched, wiring = quantised.circuit(outcome.cores, _everything)
     figures: dict[str, Any] = {
         "output": wish.output,
@@ -59,7 +59,7 @@ def inspect(
         figures["by_output"] = _by_output(np.ravel(judge.wanted).astype(np.float64), np.ravel(found - judge.wanted))
     if labels is not None and wish.data is not None:
         everything = Judge(network, wish.output, Rows(wish.data[:_LABELLED_ROWS], "real"))
-        hardware = everything.outputs(quantised, outcome.cores)[0]
+        hardware = emulation(everything.rows.values)[0]
         figures["labels"] = label_figures(network, wish.output, labels[:_LABELLED_ROWS], everything.wanted, hardware)
     return figures
 

@@ -54,6 +54,39 @@ def wanted_outputs(network: Network, output: Output, scores: Floats) -> Floats |
     )
 
 
+def _steps(network: Network, output: Output) -> list[tuple[int, int]]:
+    """The layer and the number of each step neuron whose flips are counted apart."""
+    layers = enumerate(network.layers if output != "class" else ())
+    return [
+        (n, j)
+        for n, layer in layers
+        if not layer.quantiser
+        for j, kind in enumerate(layer.activations)
+        if is_step(kind)
+    ]
+
+
+class Emulation:
+    """A quantised network, ready to run on the rows of any judge."""
+
+    def __init__(self, network: Network, quantised: Quantised, cores: Cores) -> None:
+        live, steps = quantised.live()[1:], _steps(network, quantised.output)
+        watched = {index: (layer, j) for index, (layer, j) in enumerate(steps) if j in live[layer]}
+
+        def watch(wiring: Wiring) -> list[Value]:
+            return [value for value, _ in wiring.outputs] + [wiring.codes[layer][j] for layer, j in watched.values()]
+
+        circuit, wiring = quantised.circuit(replace(cores, tabled=True), watch)
+        self._runner, self._units = TableRunner(circuit, quantised.inputs), [2.0**-frac for _, frac in wiring.outputs]
+        self._stages = {index: quantised.layers[layer].stages[j] for index, (layer, j) in watched.items()}
+
+    def __call__(self, rows: Floats) -> tuple[Floats, dict[int, Floats]]:
+        """The outputs, and those of the step neurons that are in use."""
+        outputs, steps = np.hsplit(self._runner.codes(rows).astype(np.float64), [len(self._units)])
+        pairs = zip(self._stages.items(), steps.T, strict=True)
+        return outputs * self._units, {index: codes * stage.scale + stage.offset for (index, stage), codes in pairs}
+
+
 @dataclass
 class Judge:
     network: Network
@@ -63,9 +96,9 @@ class Judge:
     def __post_init__(self) -> None:
         self.network = reference_for(self.network, self.output)
 
-    def __call__(self, quantised: Quantised, cores: Cores, limit: float) -> Finding:
+    def __call__(self, emulation: Emulation, limit: float) -> Finding:
         """`limit` is the agreement, or the error."""
-        found, flipped = self.outputs(quantised, cores)
+        found, steps = emulation(self.rows.values)
         count, kind = len(found), self.rows.kind
         if self.output == "class":
             wrong = found[:, 0] != self.wanted
@@ -74,6 +107,9 @@ class Judge:
             worst = (lost / np.maximum(sizes, 1))[sizes >= _FEWEST_OF_A_CLASS].max(initial=0)
             excess = max(self._excess(wrong, 1 - limit), worst / np.clip(_ONE_CLASS * (1 - limit), 0.1, 0.5))
             return Finding(count, kind, int(wrong.sum()), float(excess))
+        flipped = np.zeros(count, bool)
+        for index, column in steps.items():
+            flipped |= column != self._float[1][:, index]
         errors = abs(found - self.wanted).max(axis=1)[~flipped]
         errors = np.sort(errors if errors.size else [math.inf])
         allowed = len(errors) * SCORE_MISSES
@@ -84,46 +120,17 @@ class Judge:
             count, kind, int((errors > limit).sum()), float(excess), int(flipped.sum()), *map(float, figures)
         )
 
-    def outputs(self, quantised: Quantised, cores: Cores) -> tuple[Floats, Integers]:
-        """The outputs, and the rows on which a step neuron differs from the float model's."""
-        live = quantised.live()[1:]
-        steps = [(index, layer, j) for index, (layer, j) in enumerate(self._steps) if j in live[layer]]
-
-        def watch(wiring: Wiring) -> list[Value]:
-            return [value for value, _ in wiring.outputs] + [wiring.codes[layer][j] for _, layer, j in steps]
-
-        circuit, wiring = quantised.circuit(replace(cores, tabled=True), watch)
-        codes = TableRunner(circuit, quantised.inputs).codes(self.rows.values).astype(np.float64)
-        flipped = np.zeros(len(codes), bool)
-        for column, (index, layer, j) in zip(codes.T[len(wiring.outputs) :], steps, strict=True):
-            stage = quantised.layers[layer].stages[j]
-            flipped |= column * stage.scale + stage.offset != self._float[1][:, index]
-        return codes[:, : len(wiring.outputs)] * [2.0**-frac for _, frac in wiring.outputs], flipped
-
     @property
     def wanted(self) -> Floats | Integers:
         return self._float[0]
 
     @cached_property
-    def _steps(self) -> list[tuple[int, int]]:
-        layers = enumerate(self.network.layers if self.output != "class" else ())
-        return [
-            (n, j)
-            for n, layer in layers
-            if not layer.quantiser
-            for j, kind in enumerate(layer.activations)
-            if is_step(kind)
-        ]
-
-    @cached_property
     def _float(self) -> tuple[Floats | Integers, Floats]:
-        outputs, steps = [], []
+        outputs, steps, places = [], [], _steps(self.network, self.output)
         for start in range(0, len(self.rows.values), _ROWS_AT_ONCE):
             signals = self.network.signals(self.rows.values[start : start + _ROWS_AT_ONCE])
             outputs.append(wanted_outputs(self.network, self.output, signals[-1]))
-            steps.append(
-                np.array([signals[layer + 1][:, j] for layer, j in self._steps]).reshape(-1, len(signals[0])).T
-            )
+            steps.append(np.array([signals[layer + 1][:, j] for layer, j in places]).reshape(-1, len(signals[0])).T)
         return np.concatenate(outputs), np.concatenate(steps)
 
     def _excess(self, wrong: Integers, allowed: float) -> float:

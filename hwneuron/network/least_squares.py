@@ -16,11 +16,15 @@ SHARED = 0.85
 _ANCHOR, _DAMPING = 0.02, 1e-3
 _DORMANT = 0.05
 _ROUNDOFF = 1e-4  # covers that of a product in float32, which could leave the quadratic without a minimum
+# In a layer with more inputs than this, a weight worth less than that share of a digit is zero from the start.
+MANY_INPUTS, _SLIGHT = 200, 0.1
 
 
 class Fit(NamedTuple):
     """A quadratic in the weights of some neurons, with their biases always at their best."""
 
+    inputs: Integers  # those that the weights are for, among the ones that vary
+    width: int  # how many vary
     ideal: Array
     hessian: Array
     inverse: Array
@@ -32,7 +36,13 @@ class Fit(NamedTuple):
         """The weights in whole units, the biases, and the cost."""
         weights, cost = round_weights(self.ideal / unit, self.hessian * unit**2, self.inverse / unit**2, self.prices)
         biases = self.biases - self.coupling @ (weights * unit - self.ideal)
-        return weights.reshape(len(biases), -1).T, biases, cost
+        return self.spread(weights), biases, cost
+
+    def spread(self, weights: Array) -> Array:
+        """With a row for each input that varies, and a column for each neuron."""
+        matrix = np.zeros((self.width, len(self.biases)))
+        matrix[self.inputs] = weights.reshape(len(self.biases), -1).T
+        return matrix
 
     def shift_for(self, step: float) -> int:
         """How many bits below a step the weights may need."""
@@ -49,34 +59,46 @@ class LeastSquares:
         self._steepest = float(abs(found.slopes[0]).max())
         self._varied = np.flatnonzero(np.ptp(wires.codes, axis=0))
         self._means = wires.codes.mean(axis=0)
-        self.centred = (wires.codes - self._means)[:, self._varied].astype(np.float32)
+        self.centred = (wires.codes - self._means)[:, self._varied].astype(np.float32, order="C")
         self._plain = (self.centred.T @ self.centred).astype(np.float64) / len(self.centred)
+        self._prices = price * SHARED * (wires.widths()[self._varied] + 1)
+
+    def sums(self, weights: Array) -> Array:
+        """On each row, without the biases."""
+        return self.centred @ weights.astype(np.float32)
 
     def fit(self, neurons: list[int], absorbs: bool) -> Fit:
         """Least squares for these neurons' sums, as weights on the centred codes and a bias each."""
-        rows, count = self.centred.shape
-        slopes = self.by_sum[:, neurons]
+        rows, slopes = len(self.centred), self.by_sum[:, neurons]
         effects = np.square(slopes).mean(axis=0, dtype=np.float64) + 1e-12 * self._price
         # A neuron that is seldom awake looks as if its weights were free. Rounded coarsely, it would wake.
         effects += _DORMANT * np.square(self._found.by_signal[1][:, neurons]).mean(axis=0) * self._steepest**2
-        design = np.empty((rows, len(neurons) * (count + 1)), np.float32)
-        for index, slope in enumerate(slopes.T):
-            np.multiply(self.centred, slope[:, None], out=design[:, index * count :][:, :count])
-        design[:, len(neurons) * count :] = slopes
-        hessian, free = (design.T @ design).astype(np.float64) / rows, len(neurons) * count
-        anchor = _ANCHOR * self._plain + np.diag(_DAMPING * self._plain.diagonal())
-        hessian[:free, :free] += np.kron(np.diag(effects), anchor)
+        weights = self._weights[self._varied][:, neurons] * self._wires.scales[self._varied, None]
+        worth = (np.square(weights) * effects).max(axis=1) * self._plain.diagonal() / self._prices
+        inputs = np.flatnonzero((worth >= _SLIGHT) | (len(worth) <= MANY_INPUTS))
+        dropped, count, awake = weights.copy(), len(inputs), np.flatnonzero(slopes.any(axis=1))
+        dropped[inputs] = 0
+        # The others make up for those that are dropped, and for the errors that came before.
+        errors = (absorbs * self.residuals - (slopes * self.sums(dropped)).sum(axis=1))[awake]
+
+        codes, free = self.centred[awake].take(inputs, axis=1), len(neurons) * count
+        design = np.empty((len(awake), free + len(neurons)), np.float32)
+        for index, slope in enumerate(slopes[awake].T):
+            np.multiply(codes, slope[:, None], out=design[:, index * count :][:, :count])
+        design[:, free:] = slopes[awake]
+        hessian, plain = (design.T @ design).astype(np.float64) / rows, self._plain[np.ix_(inputs, inputs)]
+        hessian[:free, :free] += np.kron(np.diag(effects), _ANCHOR * plain + np.diag(_DAMPING * plain.diagonal()))
         hessian[free:, free:] += np.diag(_ANCHOR * effects)
         hessian[np.diag_indices_from(hessian)] *= 1 + _ROUNDOFF
-        inverse = np.linalg.inv(hessian)
-        weights = self._weights[self._varied][:, neurons] * self._wires.scales[self._varied, None]
-        ideal = np.concatenate([weights.T.ravel(), self._found.sums[0][:, neurons].mean(axis=0, dtype=np.float64)])
-        if absorbs:
-            ideal -= inverse @ (self.residuals.astype(np.float32) @ design) / rows
+        gradient = (errors.astype(np.float32) @ design).astype(np.float64) / rows
+        gradient[:free] -= (_ANCHOR * effects * (self._plain[inputs] @ dropped)).T.ravel()
+
+        inverse, means = np.linalg.inv(hessian), self._found.sums[0][:, neurons].mean(axis=0, dtype=np.float64)
+        ideal = np.concatenate([weights[inputs].T.ravel(), means]) - inverse @ gradient
         coupling = np.linalg.solve(hessian[free:, free:], hessian[free:, :free])
         reduced = hessian[:free, :free] - hessian[:free, free:] @ coupling
-        prices = np.tile(self._price * SHARED * (self._wires.widths()[self._varied] + 1), len(neurons))
-        return Fit(ideal[:free], reduced, np.ascontiguousarray(inverse[:free, :free]), prices, ideal[free:], coupling)
+        prices, inverse = np.tile(self._prices[inputs], len(neurons)), np.ascontiguousarray(inverse[:free, :free])
+        return Fit(inputs, len(weights), ideal[:free], reduced, inverse, prices, ideal[free:], coupling)
 
     def integers(self, whole: Array, biases: Array, step: float, shift: int) -> tuple[Integers, list[int], int]:
         """Weights on all the inputs, biases for uncentred codes, and the shift, less the zeros common to all."""

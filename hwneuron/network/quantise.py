@@ -17,6 +17,7 @@ from hwneuron.network.judging import (
     DEFAULT_AGREEMENT,
     DEFAULT_SHARE_OF_SPAN,
     SCORE_MISSES,
+    Emulation,
     Finding,
     Judge,
     reference_for,
@@ -96,7 +97,7 @@ class _Job:
             method, binding, (found, student, *_) = "search", True, self._search(student)
         limit = self._limit if binding else None
         for cores in (self._best_cores(found), self._cores):
-            findings = [judge(found, cores, self._limit) for judge in self._judges]
+            findings = self._findings(found, cores)
             if not binding or all(finding.excess <= 1 for finding in findings):
                 return Outcome(found, cores, student, method, limit, findings, self._evidence)
         raise TargetError(self._shortfall(max(findings, key=lambda finding: finding.excess)))
@@ -135,8 +136,12 @@ class _Job:
             bits = int(np.clip(np.ceil(2.5 - np.log2(self._limit or 1e-9)), 4, 20))
         return Quantised(formats, layers, self._wish.output, bits, self._wish.result)
 
+    def _findings(self, quantised: Quantised, cores: Cores) -> list[Finding]:
+        emulation = Emulation(self._network, quantised, cores)
+        return [judge(emulation, self._limit) for judge in self._judges]
+
     def _excess(self, quantised: Quantised) -> float:
-        return max(judge(quantised, self._cores, self._limit).excess for judge in self._judges)
+        return max(finding.excess for finding in self._findings(quantised, self._cores))
 
     def _as_trained(self) -> Quantised:
         formats = self._formats or [resolving(low, high, _FLOAT_INPUT_BITS) for low, high in self._evidence.limits.T]

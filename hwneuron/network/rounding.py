@@ -11,7 +11,7 @@ from hwneuron.approx.cores import Cores
 from hwneuron.fixed import Format
 from hwneuron.network.distil import digit_counts
 from hwneuron.network.firing import Firing
-from hwneuron.network.least_squares import SHARED, Fit, LeastSquares
+from hwneuron.network.least_squares import MANY_INPUTS, SHARED, Fit, LeastSquares
 from hwneuron.network.ports import InputFormats
 from hwneuron.network.quantised import IntegerLayer, Output, Quantised
 from hwneuron.network.signals import SCALES, Choice, Need, saturating, unsaturated
@@ -24,7 +24,6 @@ _CORE_LUTS_PER_BIT, _FINEST_CORE = 25, 18
 _LINEAR = activation("linear")
 _EVERY_ROW = 0.02  # the least that a row counts for, as a share of the mean
 _JOINT_WEIGHTS = 768
-_MANY_INPUTS = 200  # beyond this, trying several scales takes long and gains little
 
 
 @dataclass
@@ -81,7 +80,7 @@ class _Layer:
             fit = self._fits.fit([j], absorbs=not is_step(kind))
             if np.square(by_signal * np.ptp(found.signals[1][:, j])).max() < self._price:  # as good as constant
                 fit = fit._replace(ideal=0 * fit.ideal, biases=found.sums[0][:, [j]].mean(axis=0))
-            sums = self._fits.centred @ fit.ideal + fit.biases
+            sums = self._fits.sums(fit.spread(fit.ideal))[:, 0] + fit.biases
             need = Need(kind, sums, found.slopes[0][:, j], weights, self._price, max(self._fan_outs[j], 1))
             trials = []
             for choice in self._choices(need, fit):
@@ -114,10 +113,10 @@ class _Layer:
             if not parts:
                 shift, scales = fit.shift_for(step), step * 2.0 ** (np.arange(4 * SCALES) / (4 * SCALES) - 0.5)
                 step = min(
-                    scales[:: 1 if len(fit.ideal) < _MANY_INPUTS else 4], key=lambda s: fit.rounded(s / 2**shift)[2]
+                    scales[:: 1 if len(fit.ideal) < MANY_INPUTS else 4], key=lambda s: fit.rounded(s / 2**shift)[2]
                 )
             whole, biases, _ = fit.rounded(step / 2**shift)
-            moved = self._fits.centred @ (whole * step / 2**shift) + biases - self._found.sums[0][:, block]
+            moved = self._fits.sums(whole * step / 2**shift) + biases - self._found.sums[0][:, block]
             self._fits.residuals += (self._fits.by_sum[:, block] * moved).sum(axis=1)
             parts.append((whole, biases))
         whole, biases = np.hstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
@@ -127,7 +126,8 @@ class _Layer:
         return IntegerLayer(weights, offsets, [Sliced(scale=step, shift=shift)] * size)
 
     def _choices(self, need: Need, fit: Fit) -> list[Choice]:
-        scales = 2.0 ** (np.arange(SCALES if self._fits.centred.shape[1] < _MANY_INPUTS else 1) / SCALES)
+        # With many inputs, trying several scales takes long and gains little.
+        scales = 2.0 ** (np.arange(SCALES if fit.width < MANY_INPUTS else 1) / SCALES)
         if is_step(need.kind):
             largest = float(abs(fit.ideal).max(initial=0)) or 1.0
             return [

@@ -22,6 +22,7 @@ from hwneuron.network.student import Examples, Student, is_step
 _LOG = logging.getLogger(__name__)
 _MOST_TRIALS = 14  # while none has passed
 _MOST_SHARED = 3000  # weights; beyond, trials are ranked without finding their shared adders, which takes long
+_FULL_BUDGET = 4000  # weights
 
 
 class Budget(NamedTuple):
@@ -30,6 +31,13 @@ class Budget(NamedTuple):
     students: int  # how many are trained
     steps: int  # in each spell of training
     roundings: int  # of each student
+    thinnings: int = 48  # of each layer
+
+    def for_weights(self, count: int) -> "Budget":
+        """Each step takes longer on a large network, and many would only fit it to the examples."""
+        share = min(_FULL_BUDGET / count, 1) ** (1 / 3)
+        students, roundings = (math.ceil(number * share**0.5) for number in (self.students, self.roundings))
+        return Budget(students, round(self.steps * share), roundings, math.ceil(self.thinnings * share**2))
 
 
 BUDGETS = {"low": Budget(2, 40, 2), "normal": Budget(5, 120, 4), "high": Budget(16, 300, 8)}
@@ -54,6 +62,7 @@ class Search:
     def __post_init__(self) -> None:
         self.trials: list[Trial] = []
         self._weights = sum(weights.size for weights in self.teacher.weights)
+        self.budget = self.budget.for_weights(self._weights)
 
     def run(self, tolerance: float) -> Trial:
         """The smallest that passes, or else the closest. `tolerance` is about the RMS error that the target allows."""
@@ -69,12 +78,12 @@ class Search:
         """What training removes never comes back, so each student starts from one that passed at a lower price."""
         starts, failed, rng = {0.0: self.teacher}, math.inf, np.random.default_rng(self.seed)
         for _ in range(self.budget.students):
-            # Each sees its own half of the examples, so that no two fall into the same hollow.
-            rows = rng.permutation(len(self.rounding.examples.rows))[::2]
+            # Each sees its own half of the examples, so that no two fall into the same hollow. A large one needs all.
+            count = len(self.rounding.examples.rows)
+            rows = rng.permutation(count)[:: 1 if self._weights > count // 2 else 2]
             examples = Examples(*(values[rows] for values in self.rounding.examples))
-            student = distil(
-                starts[max(known for known in starts if known < price)], examples, price, self.budget.steps
-            )
+            start = starts[max(known for known in starts if known < price)]
+            student = distil(start, examples, price, self.budget.steps, self.budget.thinnings)
             suited = self._with_roundings(student, price, self.budget.roundings)
             if suited > price:
                 starts[price] = student
