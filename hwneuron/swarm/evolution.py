@@ -28,7 +28,7 @@ _JUDGED_PRICE = 0.25  # a share of rows that are wrong is smaller than their squ
 _LEAST_SHARE = 0.25  # of the largest class, for any other
 _MODERATE = 1.0  # whatever the rows allow, no slope above this is "near zero", and none below it "large"
 _ALLOWED_LOSS = 0.005
-_FITTED_LOSS = 0.02  # a few fitted rows matter less than a margin round the others
+_FITTED_LOSS, _FEW_ROWS = 0.02, 8  # a few fitted rows matter less than a margin round the others
 _STEEP_POSITION = 0.6  # a slope of 4
 _POLISH_SHARE = 0.5
 
@@ -126,7 +126,8 @@ class Evolution:
 
     @property
     def _fitted_loss(self) -> float:
-        return _ALLOWED_LOSS if self.task.regression or self.swarm.iterations == 0 else _FITTED_LOSS
+        few = min(max(_FEW_ROWS / len(self.task.rows), _ALLOWED_LOSS), _FITTED_LOSS)
+        return _ALLOWED_LOSS if self.task.regression or self.swarm.iterations == 0 else few
 
     def _free_flights(self, start: list[Sloped] | None, rows: Integers, pilot: Pilot, workers: Workers) -> list[_Entry]:
         swarm = replace(self.swarm, iterations=self._iterations(guided=False))
