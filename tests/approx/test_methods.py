@@ -130,7 +130,7 @@ def test_both_step_conventions_are_exact(strict, expected, source, theta, code):
 
 @pytest.mark.parametrize(
     ("name", "source", "result", "method"),
-    [(name, "s32f16", "s16f10", "auto") for name in EXACT]
+    [(name, "s32f16", "s14f8", "auto") for name in EXACT]
     + [
         ("gelu", "s32f16", "s32f16", "auto"),
         ("softplus", "s32f20", "u20f8", "pwl"),

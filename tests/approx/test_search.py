@@ -102,11 +102,11 @@ def test_size_at_the_default_effort(name, source, result, most):
 
 
 def test_a_core_past_16_bits_stays_quadratic():
-    design = hw.build("sigmoid", "s19f15", "u19f19", effort="low", sim=None)
+    design = hw.build("sigmoid", "s18f14", "u18f18", effort="low", sim=None)
     codes = design.input.codes.values()
     assert float_errors("sigmoid", design.input, design.output, codes, design.run_codes(codes)).max() < 1
     assert design.method == "quadratic"
-    assert design.summary()["estimated_luts"] < 900
+    assert design.summary()["estimated_luts"] < 827  # what FloPoCo takes for 16 bits
 
 
 def test_a_seed_repeats_and_another_differs():

@@ -9,7 +9,7 @@ import numpy as np
 from hwneuron.approx.polynomial.datapath import Arithmetic, Layout
 from hwneuron.fixed import Integers
 
-_ARRAYS = Arithmetic(np.where, lambda op, value: op.apply(value), lambda value, name: value)
+_ARRAYS = Arithmetic(np.where, lambda op, value: op.apply(value), lambda value, name: value, gate_after_sum=False)
 # How far from the real-valued fit each higher coefficient is tried, by degree.
 _RADII = ((), (4,), (4, 2))
 _ELEMENTS_AT_ONCE = 1 << 18

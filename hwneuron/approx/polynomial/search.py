@@ -121,31 +121,36 @@ class _Search:
         return bool(found)
 
     def _descend(self, start: Layout) -> None:
-        """Raise all the knobs until the troublesome segments fit, then lower each in turn for as long as they do."""
-        generous, knobs = _with(start, **_GENEROUS._asdict()), _KNOBS[start.degree]
+        generous = _with(start, **_GENEROUS._asdict())
         if generous in self._descended:
             return
         self._descended.add(generous)
-
-        def passes(layout: Layout) -> bool:
-            return not (self._misses(layout) or self._misses(layout, quick=False))
-
-        layout = start
-        for _ in range(_MOST_DESCENTS):
-            while not passes(layout):
-                if layout == generous:
-                    return
-                layout = _with(layout, **{knob: getattr(layout.precision, knob) + 1 for knob in knobs})
-            open_knobs = list(knobs)
-            while open_knobs:
-                knob = open_knobs.pop(0)
-                lower = _with(layout, **{knob: getattr(layout.precision, knob) - 1})
-                if getattr(layout.precision, knob) > getattr(_MEAGRE, knob) and passes(lower):
-                    layout = lower
-                    open_knobs.append(knob)
-            if self._size(layout) > self._ceiling or self._fit(layout):
+        layout: Layout | None = start
+        # The first descent takes only quick looks. Each fit that fails names another segment to heed.
+        for attempt in range(_MOST_DESCENTS):
+            layout = layout and self._leanest(layout, generous, quick=not attempt)
+            if layout is None or self._size(layout) > self._ceiling or (attempt and self._fit(layout)):
                 return
         self._fit(generous)
+
+    def _leanest(self, layout: Layout, generous: Layout, quick: bool) -> Layout | None:
+        """Raise all the knobs until the troublesome segments fit, then lower each in turn for as long as they do."""
+
+        def passes(trial: Layout) -> bool:
+            return not self._misses(trial) and (quick or not self._misses(trial, quick=False))
+
+        knobs = list(_KNOBS[layout.degree])
+        while not passes(layout):
+            if layout == generous:
+                return None
+            layout = _with(layout, **{knob: getattr(layout.precision, knob) + 1 for knob in knobs})
+        while knobs:
+            knob = knobs.pop(0)
+            value = getattr(layout.precision, knob)
+            if value > getattr(_MEAGRE, knob) and passes(lower := _with(layout, **{knob: value - 1})):
+                layout = lower
+                knobs.append(knob)
+        return layout
 
     def _refine(self, layout: Layout) -> None:
         # Whether more precision can help at all may change with each segment that fails.
@@ -171,6 +176,8 @@ def _cuts(domain: Domain, degree: int) -> Iterator[list[Layout]]:
             tight = math.ceil(-math.log2(min(max(2 * tolerance - 1, 2.0**-8), 1)))
             most = (min(segments.droppable(2 * tolerance / 2**less), bits - degree - less) for less in range(3 + tight))
             drops = list({max(dropped, 0): None for dropped in most})
+            if domain.positions.size >> max(drops) > 1 << EXHAUSTIVE_BITS:  # shorter segments would drop no more
+                return
         families = [
             _with(Layout(cells, _MEAGRE, nudge, lift))
             for cells in (Cells(segments, dropped) for dropped in drops)

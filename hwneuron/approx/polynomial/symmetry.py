@@ -66,12 +66,13 @@ def _find_octaves(domain: Domain) -> list[Octaves]:
     """The spacings that need the fewest linear and quadratic segments, if that is far fewer than even spacing needs."""
     bits, found = _top_bit(domain), list[int]()
     for degree in (1, 2):
-        best, fewest = None, _longest_segments(domain, degree, 1 << MAX_TABLE_BITS).count
+        fewest = _longest_segments(domain, degree, domain.longest_segment, 1 << MAX_TABLE_BITS).count
         if degree == 1 and fewest <= _FEW_SEGMENTS:
             break
-        fewest //= 2
+        best, fewest, longest = None, fewest // 2, bits
         for count in range(min(bits, _MOST_OCTAVES), 1, -1):
-            segments = _longest_segments(replace(domain, octaves=Octaves(bits, count)), degree, fewest)
+            segments = _longest_segments(replace(domain, octaves=Octaves(bits, count)), degree, longest, fewest)
+            longest = segments.bits  # fewer octaves never allow longer ones
             if segments.count <= fewest:
                 best, fewest = segments, segments.count
         if best:
@@ -86,9 +87,9 @@ def _top_bit(domain: Domain) -> int:
     return domain.magnitudes.width - domain.magnitudes.signed - 1
 
 
-def _longest_segments(domain: Domain, degree: int, most: int) -> Segments:
+def _longest_segments(domain: Domain, degree: int, longest: int, most: int) -> Segments:
     """Those that follow the function well enough, unless they would be more than `most`."""
-    for bits in range(domain.longest_segment, -1, -1):
+    for bits in range(longest, -1, -1):
         segments = Segments(domain, bits, degree)
         if segments.count > most or segments.misfit.max() <= max(domain.tolerance, 0.5) / 2:
             break
