@@ -64,7 +64,7 @@ def test_slopes_alone_have_the_fitness_of_the_whole(sizes):
 
 def test_many_features_and_classes():
     x, test, y, truth = train_test_split(*load_digits(n_class=6, return_X_y=True), test_size=0.3, random_state=0)
-    training = hw.train(x, y, swarm=BRIEF)
+    training = hw.train(x, y)
     summary, peer = training.summary(), LogisticRegression(max_iter=500).fit(x / 16, y).score(test / 16, truth)
     assert np.mean(training.network.predict(test) == truth) > peer - 0.02
     assert (summary["flight"], summary["hidden"]) == ("guided", 12)
