@@ -13,7 +13,18 @@ from hwneuron.report.hardware import design_report, target_card
 from hwneuron.report.page import Card, Report
 from hwneuron.report.panels import Panel, Series
 from hwneuron.report.parts import function_split
-from hwneuron.report.summary import Row, Summary, header, port_row, settings, size, stream_rows, table, verified_rows
+from hwneuron.report.summary import (
+    Row,
+    Summary,
+    counted,
+    header,
+    port_row,
+    settings,
+    size,
+    stream_rows,
+    table,
+    verified_rows,
+)
 
 _HOW = {
     "exhaustive": "checked on every input",
@@ -155,11 +166,7 @@ def _reversals(count: int | None) -> str:
 
 
 def _timing(summary: Summary) -> str:
-    return (
-        f"{summary['latency']} clock{'s' * (summary['latency'] > 1)} from x to y"
-        if summary["latency"]
-        else "combinational"
-    )
+    return f"{counted(summary['latency'], 'clock')} from x to y" if summary["latency"] else "combinational"
 
 
 def _limit(error: Summary) -> str:

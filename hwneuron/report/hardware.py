@@ -5,7 +5,7 @@ from typing import Any
 
 from hwneuron.report.page import Card, Report, Split
 from hwneuron.report.panels import Panel
-from hwneuron.report.summary import Row, Summary, size, verified_rows
+from hwneuron.report.summary import Row, Summary, counted, size, verified_rows
 
 
 def design_report(
@@ -42,11 +42,11 @@ def _cost(summary: Summary) -> Card:
         lines = [f"From Yosys and nextpnr, for the {size(summary)}."]
     else:
         blocks = {"block RAM": summary.get("estimated_rams"), "DSP block": (summary.get("shared") or {}).get("dsps")}
-        others = " and ".join(f"{count:,} {name}{'s' * (count > 1)}" for name, count in blocks.items() if count)
+        others = " and ".join(counted(count, name) for name, count in blocks.items() if count)
         lines = [f"And {others}."] * bool(others) + ["Estimated from the circuit: hwneuron synth measures it."]
     rate = f"a sample every {interval:,} clocks" if interval > 1 else "a sample every clock"
     if latency:
-        lines.append(f"A latency of {latency:,} clock{'s' * (latency > 1)}, and {rate}.")
+        lines.append(f"A latency of {counted(latency, 'clock')}, and {rate}.")
     else:
         lines.append("No pipeline: a latency of 0 clocks.")
     facts = {"value": luts, "unit": "LUTs", "estimate": not placed, "latency": latency, "interval": interval}

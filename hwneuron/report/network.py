@@ -11,6 +11,7 @@ from hwneuron.report.summary import (
     ROW_KINDS,
     Row,
     Summary,
+    counted,
     header,
     port_rows,
     sentence,
@@ -169,13 +170,12 @@ def _facts(summary: Summary) -> list[Row]:
         rows.append(("classes", named + ", ..." * (len(classes) > _MOST_CLASSES)))
     latency, limit = summary["latency"], summary["limit"]
     rows.append(("method", f"{summary['method']}: {summary['details']}"))
-    clocks = f"{latency} clocks from input to output" if latency else "combinational"
+    clocks = f"{counted(latency, 'clock')} from input to output" if latency else "combinational"
     rows += stream_rows(summary) or [("timing", f"fully parallel, {clocks}")]
     if shared := summary["shared"]:
         in_luts = shared["multipliers"] - shared["dsp_multipliers"]
-        place = (
-            f"{shared['dsps']} DSP blocks{f', but for {in_luts} in LUTs' * bool(in_luts)}" if shared["dsps"] else "LUTs"
-        )
+        blocks = counted(shared["dsps"], "DSP block") + f", but for {in_luts} in LUTs" * bool(in_luts)
+        place = blocks if shared["dsps"] else "LUTs"
         skips = "; zero weights are skipped" * shared["sparse"]
         rows.append(("multipliers", f"{shared['multipliers']}, shared by all the neurons, in {place}{skips}"))
     if summary["stochastic"]:
@@ -205,7 +205,8 @@ def _finding(summary: Summary, finding: Summary) -> str:
 
 
 def _rams(summary: Summary) -> str:
-    return f" and {summary['estimated_rams']:,} block RAMs" * bool(summary["estimated_rams"] and not summary["placed"])
+    count = summary["estimated_rams"]
+    return f" and {counted(count, 'block RAM')}" * bool(count and not summary["placed"])
 
 
 def _fit(summary: Summary) -> str:

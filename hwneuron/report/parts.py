@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from hwneuron.report.page import Share, Split
-from hwneuron.report.summary import ROW_KINDS, Summary
+from hwneuron.report.summary import ROW_KINDS, Summary, counted
 
 _FUNCTION = {
     "input_rounding": "f(q) \u2212 f(x): what the input format costs, whatever the core.",
@@ -95,6 +95,6 @@ def _split(introduction: str, parts: Summary, definitions: Mapping[str, str]) ->
 
 def _figures(part: Summary) -> str:
     if "share" in part:
-        return f"{part['share']:.2%} ({part['changed']:,} row{'s' * (part['changed'] != 1)})"
+        return f"{part['share']:.2%} ({counted(part['changed'], 'row')})"
     names = {"rms": "RMS", "worst": "worst", "bound": "for every input, at most"}
     return ", ".join(f"{label} {part[key]:.4g}" for key, label in names.items() if key in part)

@@ -7,7 +7,18 @@ from hwneuron.report.hardware import design_report
 from hwneuron.report.page import Card, Report
 from hwneuron.report.panels import Panel
 from hwneuron.report.parts import stochastic_split
-from hwneuron.report.summary import Row, Summary, header, port_rows, sentence, settings, size, table, verified_rows
+from hwneuron.report.summary import (
+    Row,
+    Summary,
+    counted,
+    header,
+    port_rows,
+    sentence,
+    settings,
+    size,
+    table,
+    verified_rows,
+)
 
 
 def summary_text(summary: Summary) -> str:
@@ -57,7 +68,8 @@ def _facts(summary: Summary) -> list[Row]:
     latency, bound = summary["latency"], summary["error"]["bound"]
     rows = [*port_rows("input", summary["inputs"]), *port_rows("output", summary["outputs"])]
     rows += [("method", f"{summary['method']}: {summary['details']}")]
-    rows += [("timing", f"one slot a clock, {f'{latency} clocks later' if latency else 'in the same clock'}")]
+    when = f"{counted(latency, 'clock')} later" if latency else "in the same clock"
+    rows += [("timing", f"one slot a clock, {when}")]
     if bound is not None:
         rows += [("error", f"{f'at most {bound:.3g}' if bound else 'none'} in the mean output, for every input")]
     return rows

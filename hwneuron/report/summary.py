@@ -37,7 +37,7 @@ def stream_rows(summary: Summary) -> list[Row]:
     rate = f"every {summary['interval']:,} clocks" if summary["interval"] > 1 else "a clock"
     rows = [("stream", f"AXI4-Stream, one sample {rate}, with a latency of {summary['latency']:,}")]
     for port, side in zip(("s_axis", "m_axis"), summary["stream"].values(), strict=True):
-        rows.append((port, f"{side['width']:,} bits, in {side['transfers']:,} transfer{'s' * (side['transfers'] > 1)}"))
+        rows.append((port, f"{side['width']:,} bits, in {counted(side['transfers'], 'transfer')}"))
     return rows
 
 
@@ -47,6 +47,10 @@ def _field_map(summary: Summary) -> list[str]:
         places = ((f"[{f['lsb'] + f['bits'] - 1}:{f['lsb']}]", f"{f['format']} {f['name']}") for f in framing["fields"])
         lines += ["", *table(f"The {side} in a sample, whose lowest bits go first:", places)]
     return lines
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def sentence(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hwneuron.report.summary import Summary, table
+from hwneuron.report.summary import Summary, counted, table
 
 _MOST_NAMED = 3  # of the points that failed for one cause
 _HEADINGS = {"input": "in", "output": "out"}
@@ -31,7 +31,7 @@ def summary_text(summary: Summary) -> str:
     counts += [f"{summary['failed']:,} failed"] * bool(summary["failed"])
     counts += [f"{summary['reused']:,} from an earlier run"] * bool(summary["reused"])
     done = f"{len(points):,} of " * (len(points) < summary["planned"])
-    title = f"{summary['source']}: {done}{summary['planned']:,} point{'s' * (summary['planned'] > 1)}"
+    title = f"{summary['source']}: {done}{counted(summary['planned'], 'point')}"
     rows = [("error", summary["definition"]), *[("costs", _costs(summary))] * bool(front)]
     lines = table(f"{title}; {', '.join(counts)}", rows)
     if front:
