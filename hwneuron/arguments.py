@@ -14,7 +14,7 @@ from hwneuron.fixed import Floats
 Number = float | str
 
 
-def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
+def whole(name: str, value: Any, least: float = -math.inf, most: int | None = None) -> int:
     """Text may be decimal, hexadecimal (0x) or binary (0b)."""
     try:
         if isinstance(value, str):
@@ -26,6 +26,13 @@ def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
         allowed = f"{least:,} or more" if most is None else f"from {least:,} to {most:,}"
         raise InputError(f"{name} must be {allowed}, not {number}.")
     return number
+
+
+def real(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number, not {value!r}.") from None
 
 
 def _decimal(text: str) -> int | float:

@@ -2,8 +2,6 @@
 
 import inspect
 import logging
-import math
-import operator
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -11,19 +9,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from hwneuron.activations import ACTIVATIONS, Activation
 from hwneuron.approx import METHODS
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.strategy import EFFORTS
-from hwneuron.arguments import choice, whole
+from hwneuron.arguments import check_max_error, choice, real, whole
 from hwneuron.axis.layout import MAX_WIDTH, PORT_NAMES
 from hwneuron.building.emit import with_extras
 from hwneuron.building.functions import build_function, read_function
-from hwneuron.building.request import Request
+from hwneuron.building.request import Request, flag
 from hwneuron.building.streams import build_composition, build_unit
-from hwneuron.building.timing import CLOCK, RESET, check_timing_request, with_timing
+from hwneuron.building.timing import CLOCK, MAX_STAGES, RESET, check_timing_request, with_timing
 from hwneuron.design import Design
 from hwneuron.eda import simulator
 from hwneuron.eda.cosimulate import Simulator
@@ -39,7 +37,6 @@ from hwneuron.stochastic import PBitNetwork, Stream
 from hwneuron.stochastic.catalogue import COMPOSITION, UNITS, unit_name
 
 Source = str | os.PathLike[str] | Network | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
-T = TypeVar("T")
 _LOG = logging.getLogger(__name__)
 
 
@@ -101,6 +98,11 @@ def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request]
         given.head, given.output = given.output, None
     words, make = _recognise(source, parameters)
     part, top = choose_device(given.target, given.device), _valid(given.name or words)
+
+    def checked(read: Callable[..., Any], option: str, *limits: int) -> Any:
+        value = getattr(given, option)
+        return None if value is None else read(flag(option), value, *limits)
+
     request = Request(
         top=top,
         part=part,
@@ -111,30 +113,29 @@ def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request]
         data=given.data,
         label=given.label,
         range=given.ranges,
-        agreement=_number("agreement", given.agreement, float),
-        weight_bits=_number("weight_bits", given.weight_bits, operator.index),
-        signal_bits=_number("signal_bits", given.signal_bits, operator.index),
+        agreement=checked(real, "agreement"),
+        weight_bits=checked(whole, "weight_bits"),
+        signal_bits=checked(whole, "signal_bits"),
         method=choice("method", given.method, METHODS),
-        max_error=_number("max_error", given.max_error, float),
+        max_error=checked(real, "max_error"),
         clip=bool(given.clip),
         monotone=bool(given.monotone),
         effort=choice("effort", given.effort, EFFORTS),
-        seed=_number("seed", given.seed, operator.index) or 0,
-        channels=_number("channels", given.channels, operator.index),
+        seed=checked(whole, "seed") or 0,
+        channels=checked(whole, "channels"),
         target=given.target and part.target,
         device=given.device and part.name,
-        stages=_number("stages", given.stages, operator.index),
-        fmax=_number("fmax", given.fmax, float),
+        stages=checked(whole, "stages", 0, MAX_STAGES),
+        fmax=checked(real, "fmax"),
         axis=bool(given.axis),
-        axis_width=None if given.axis_width is None else whole("the stream's width", given.axis_width, 8, MAX_WIDTH),
-        interval=None if given.interval is None else whole("the interval", given.interval, 1),
-        dsp=None if given.dsp is None else whole("the number of DSP blocks", given.dsp, 0),
+        axis_width=checked(whole, "axis_width", 8, MAX_WIDTH),
+        interval=checked(whole, "interval", 1),
+        dsp=checked(whole, "dsp", 0),
         vhdl=bool(given.vhdl),
         tables=bool(given.tables),
         name=top if top != _valid(words) else None,
     )
-    if request.max_error is not None and not 0 <= request.max_error < math.inf:
-        raise InputError(f"the maximum error must be zero or a positive number, not {request.max_error}.")
+    check_max_error(request.max_error)
     check_timing_request(request)
     return request, make
 
@@ -192,10 +193,3 @@ def model_object(source: Source) -> Network | None:
 
 def _valid(name: str) -> str:
     return Namespace([INPUT, OUTPUT, CLOCK, RESET, *PORT_NAMES]).claim(name)
-
-
-def _number(option: str, value: Any, convert: Callable[[Any], T]) -> T | None:
-    try:
-        return None if value is None else convert(value)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{option} must be a {'' if convert is float else 'whole '}number, not {value!r}.") from None

@@ -33,8 +33,6 @@ def check_timing_request(request: Request) -> None:
         raise InputError("--stages does not apply with --interval, which places its own registers. Use --fmax.")
     if request.dsp and device.luts and request.dsp > device.dsps:
         raise InputError(f"the {device.name} has {device.dsps} DSP blocks, not {request.dsp}. Choose a --device.")
-    if stages is not None and not 0 <= stages <= MAX_STAGES:
-        raise InputError(f"the number of stages must be 0 to {MAX_STAGES}, not {stages}.")
     if fmax is not None and not 0 < fmax <= 10_000:
         raise InputError(f"--fmax is in MHz, above 0 and up to 10,000, not {fmax:g}.")
     if fmax is not None and not device.nextpnr:

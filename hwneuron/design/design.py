@@ -141,7 +141,7 @@ class Design(ABC):
         """
         simulator, every = gate_simulator(sim) if gate_level else eda.simulator(sim), self._distinct_inputs
         if vectors is not None:
-            vectors = checked_count(vectors)
+            vectors = checked_count(vectors, len(self.interface.fields))
         if vcd is not None:
             check_not_a_design_file(Path(vcd))
         module, most_clocks = as_gates(self.module, self.device) if gate_level else (self.module, None)

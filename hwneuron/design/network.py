@@ -16,7 +16,8 @@ from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.design.tables import TableRows
 from hwneuron.design.vectors import network_inputs
 from hwneuron.eda.cosimulate import Simulator
-from hwneuron.eda.devices import DEVICES, Device
+from hwneuron.eda.devices import DEVICES
+from hwneuron.eda.fit import short_of
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network import Network
 from hwneuron.network.judging import reference_for, wanted_outputs
@@ -60,12 +61,15 @@ class NetworkDesign(Design):
     def summary(self) -> dict[str, Any]:
         hardware = self._hardware_summary()
         luts = (self.placed and self.placed.logic_cells) or hardware["estimated_luts"] * _CELLS_PER_LUT
-        rams, shared = estimate_rams(self.module.hardware, FABRICS[self.device.target]), self.quantisation.get("shared")
+        rams = {target: estimate_rams(self.module.hardware, fabric) for target, fabric in FABRICS.items()}
+        shared = self.quantisation.get("shared")
+        needs = {"logic_cells": luts, "dsps": shared["dsps"] if shared else 0}
+        fits = [
+            name
+            for name, part in DEVICES.items()
+            if part.luts and not short_of(part, needs | {"brams": rams[part.target]})
+        ]
         kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]
-
-        def fits(part: Device) -> bool:
-            blocks = estimate_rams(self.module.hardware, FABRICS[part.target])
-            return luts <= part.luts and blocks <= part.rams and (shared["dsps"] if shared else 0) <= part.dsps
 
         return hardware | self._port_summary() | {
             "model": self.network.name,
@@ -73,9 +77,9 @@ class NetworkDesign(Design):
             "sizes": self.network.sizes,
             "activations": kinds,
             "classes": self.classes and list(self.classes),
-            "estimated_rams": rams,
+            "estimated_rams": rams[self.device.target],
             "shared": shared,
-            "fits": [name for name, part in DEVICES.items() if part.luts and fits(part)],
+            "fits": fits,
             **self.quantisation,
         }  # fmt: skip
 

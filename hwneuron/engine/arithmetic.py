@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from hwneuron.axis.layout import cut
 from hwneuron.circuit import Builder, Circuit, Value, select
 from hwneuron.circuit.fabric import Fabric
 from hwneuron.circuit.parts import fitted, joined, kept
@@ -61,9 +62,7 @@ def read_rom(index: Value, columns: Mapping[str, Sequence[int]], fabric: Fabric,
     def entry(start: int, limits: Range) -> Value:
         if limits.size == 1:
             return index.builder.constant(limits.lo)
-        stop = start + limits.width
-        edges = [start, *range((start // size + 1) * size, stop, size)]
-        pieces = [(words[at // size].wrap(min(stop - at, size - at % size), low=at % size), at - start) for at in edges]
+        pieces = [(words[p.transfer].wrap(p.bits, low=p.lsb), p.low) for p in cut(start, limits.width, size)]
         return fitted(joined(pieces), limits)
 
     return {key: entry(*place).named(key) for key, place in places.items()}

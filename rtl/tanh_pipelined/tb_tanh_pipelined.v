@@ -13,7 +13,7 @@ reg reset = 0;
 reg signed [9:0] in_x, next_x;
 wire signed [9:0] out_y;
 reg signed [9:0] next_y;
-integer file, count;
+integer file, count, got;
 
 tanh_pipelined dut (
     .clk(clock),
@@ -21,6 +21,19 @@ tanh_pipelined dut (
     .x(in_x),
     .y(out_y)
 );
+
+task read;
+    begin
+        got = $fscanf(file, " %h %h", next_x, next_y);
+    end
+endtask
+
+task mismatch;
+    begin
+        $display("  with x = 'h%h", in_x);
+        #1 $fatal;
+    end
+endtask
 
 initial begin
     if ($test$plusargs("vcd")) begin
@@ -48,17 +61,18 @@ initial begin
     #1 clock = 0;
     reset = 0;
     count = 0;
-    while ($fscanf(file, " %h %h", next_x, next_y) == 2) begin
+    read;
+    while (got == 2) begin
         in_x = next_x;
         #1;
         if (out_y !== next_y) begin
-            $display("FAIL: vector %0d, y is 'h%h, expected 'h%h, for x = 'h%h",
-                     count, out_y, next_y, in_x);
-            #1 $fatal;
+            $display("FAIL: vector %0d, y is 'h%h, expected 'h%h", count, out_y, next_y);
+            mismatch;
         end
         clock = 1;
         #1 clock = 0;
         count = count + 1;
+        read;
     end
     if (count == 0 || count != EXPECTED_VECTORS) begin
         $display("FAIL: read %0d of %0d vectors", count, EXPECTED_VECTORS);

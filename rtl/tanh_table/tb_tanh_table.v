@@ -11,12 +11,25 @@ localparam EXPECTED_VECTORS = 256;
 reg signed [7:0] in_x, next_x;
 wire signed [7:0] out_y;
 reg signed [7:0] next_y;
-integer file, count;
+integer file, count, got;
 
 tanh_table dut (
     .x(in_x),
     .y(out_y)
 );
+
+task read;
+    begin
+        got = $fscanf(file, " %h %h", next_x, next_y);
+    end
+endtask
+
+task mismatch;
+    begin
+        $display("  with x = 'h%h", in_x);
+        #1 $fatal;
+    end
+endtask
 
 initial begin
     if ($test$plusargs("vcd")) begin
@@ -40,15 +53,16 @@ initial begin
         $fatal;
     end
     count = 0;
-    while ($fscanf(file, " %h %h", next_x, next_y) == 2) begin
+    read;
+    while (got == 2) begin
         in_x = next_x;
         #1;
         if (out_y !== next_y) begin
-            $display("FAIL: vector %0d, y is 'h%h, expected 'h%h, for x = 'h%h",
-                     count, out_y, next_y, in_x);
-            #1 $fatal;
+            $display("FAIL: vector %0d, y is 'h%h, expected 'h%h", count, out_y, next_y);
+            mismatch;
         end
         count = count + 1;
+        read;
     end
     if (count == 0 || count != EXPECTED_VECTORS) begin
         $display("FAIL: read %0d of %0d vectors", count, EXPECTED_VECTORS);

@@ -12,13 +12,27 @@ reg [0:0] in_x0, next_x0;
 reg [0:0] in_x1, next_x1;
 wire [0:0] out_y;
 reg [0:0] next_y;
-integer file, count;
+integer file, count, got;
 
 xor_gate dut (
     .x0(in_x0),
     .x1(in_x1),
     .y(out_y)
 );
+
+task read;
+    begin
+        got = $fscanf(file, " %h %h %h", next_x0, next_x1, next_y);
+    end
+endtask
+
+task mismatch;
+    begin
+        $display("  with x0 = 'h%h", in_x0);
+        $display("  with x1 = 'h%h", in_x1);
+        #1 $fatal;
+    end
+endtask
 
 initial begin
     if ($test$plusargs("vcd")) begin
@@ -46,16 +60,17 @@ initial begin
         $fatal;
     end
     count = 0;
-    while ($fscanf(file, " %h %h %h", next_x0, next_x1, next_y) == 3) begin
+    read;
+    while (got == 3) begin
         in_x0 = next_x0;
         in_x1 = next_x1;
         #1;
         if (out_y !== next_y) begin
-            $display("FAIL: vector %0d, y is 'h%h, expected 'h%h, for x0 = 'h%h x1 = 'h%h",
-                     count, out_y, next_y, in_x0, in_x1);
-            #1 $fatal;
+            $display("FAIL: vector %0d, y is 'h%h, expected 'h%h", count, out_y, next_y);
+            mismatch;
         end
         count = count + 1;
+        read;
     end
     if (count == 0 || count != EXPECTED_VECTORS) begin
         $display("FAIL: read %0d of %0d vectors", count, EXPECTED_VECTORS);
