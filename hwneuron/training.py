@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hwneuron.arguments import finite, whole
-from hwneuron.building.samples import Samples, read_samples
+from hwneuron.building.samples import read_samples
 from hwneuron.design.training import Training
 from hwneuron.errors import InputError
 from hwneuron.network import Network
@@ -23,7 +23,7 @@ from hwneuron.swarm.task import Task
 __all__ = ["Training", "train"]
 
 _FEWEST_HIDDEN, _HIDDEN_A_CLASS, _MOST_HIDDEN = 8, 2, 64  # by default
-_MOST_RESTARTS, _SURELY_A_COUNTER = 10_000, 20
+_MOST_RESTARTS = 10_000
 _USUAL_RESTARTS, _SMALL_RESTARTS, _SMALL_TASK = 3, 20, 100
 _MOST_FREE_NUMBERS = 300  # with more, a free flight is slow and seldom wins
 _MOST_NUMBERS = 1 << 24  # particles times the numbers in each
@@ -61,7 +61,6 @@ def train(
     if start is not None and not isinstance(start, Network):
         start = Network.from_onnx(start) if isinstance(start, str | os.PathLike) else Network.from_sklearn(start)
     samples = read_samples(data, label, start, [] if ignore is None else list(map(str, np.ravel(ignore))))
-    samples = _without_counter(samples)
     if samples.values is None or samples.labels is None:
         raise InputError("training needs rows of data.")
     problem = Task(samples.values, samples.labels, task, (start and start.inputs) or samples.names)
@@ -98,17 +97,6 @@ def train(
         bar.total = evolution.all_iterations(1 if start else len(sizes))
         evolved = evolution.run(start, abs(whole("the seed", seed, -(1 << 64))), workers)
     return Training(problem, evolved, samples.ignored, sources)
-
-
-def _without_counter(samples: Samples) -> Samples:
-    """With no heading to tell by, an id is a first feature that counts the rows in order, from 0 or 1."""
-    rows = samples.values
-    if rows is None or samples.names or len(rows) < _SURELY_A_COUNTER or not np.ptp(rows[:, 1:], axis=0).any():
-        return samples
-    if rows[0, 0] not in (0, 1) or (np.diff(rows[:, 0]) != 1).any():
-        return samples
-    values = np.column_stack([np.full(len(rows), rows[:, 0].mean()), rows[:, 1:]])
-    return samples._replace(values=values, ignored=[*samples.ignored, "the first feature, which counts the rows"])
 
 
 def _hidden_sizes(hidden: int | str | Sequence[int] | None, start: Network | None, outputs: int) -> list[int]:

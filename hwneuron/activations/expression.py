@@ -41,7 +41,7 @@ _OTHERS: dict[str, tuple[int | None, Callable[..., Any]]] = {
     "abs": (1, lambda m, a: abs(a)),
     "min": (None, lambda m, *args: reduce(lambda a, b: m.where((a < b) | (a != a), a, b), args)),
     "max": (None, lambda m, *args: reduce(lambda a, b: m.where((a > b) | (a != a), a, b), args)),
-    "clip": (3, lambda m, a, lo, hi: m.where(a < lo, lo, m.where(a > hi, hi, a))),
+    "clip": (3, lambda m, a, lo, hi: _OTHERS["min"][1](m, _OTHERS["max"][1](m, a, lo), hi)),
     "pow": (2, lambda m, a, b: m.power(a, b)),
     "where": (3, lambda m, condition, a, b: m.where(condition != 0, a, b)),
 }

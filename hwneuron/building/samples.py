@@ -18,6 +18,7 @@ from hwneuron.network import Network
 
 # Within this, every square and every step is a finite float32.
 _LARGEST = 1e15
+_SURELY_A_COUNTER = 20  # rows
 _ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]|(?i:unnamed: [\d.]+)|")
 _COUNTER = re.compile(r"(row|sample|record|case|obs|serial)?[\W_]*(index|idx|row|no|nr|num|number|#)?\.?", re.I)
 
@@ -73,7 +74,11 @@ def read_samples(data: Any, label: Any, network: Network | None, ignore: Sequenc
     if ignore is None:
         titled = not any(map(str.isdecimal, rows.headings or ()))  # a number makes a poor name for a port
         return Samples(values, labels, own_names(rows.headings) if titled else None, source, column)
+    return _learnable(rows, Samples(values, labels, None, source, column), values, ignore, bool(network))
 
+
+def _learnable(rows: Rows, samples: Samples, values: Floats, ignore: Sequence[str], fixed_inputs: bool) -> Samples:
+    """Without the columns that training must not learn from. They are made constant where they cannot go."""
     headings = rows.headings or []
     counters = [i for i, heading in enumerate(headings) if i not in rows.unused and _counts_rows(heading, values[:, i])]
     kept = [index for index in range(values.shape[1]) if index not in (*counters, *rows.unused)]
@@ -84,10 +89,18 @@ def read_samples(data: Any, label: Any, network: Network | None, ignore: Sequenc
         *ignore,
         *(headings[index] or "the column with no heading" for index in counters),
     ]
-    if network is None and headings and (left := own_names([headings[index] for index in kept])):
-        return Samples(values[:, kept], labels, left, source, column, ignored)
+    if not fixed_inputs and headings and (left := own_names([headings[index] for index in kept])):
+        return samples._replace(values=values[:, kept], names=left, ignored=ignored)
+    if not own_names(headings) and 0 in kept and _starts_with_a_counter(values[:, kept]):
+        kept, ignored = kept[1:], [*ignored, "the first feature, which counts the rows"]
     values = np.where(np.isin(range(values.shape[1]), kept), values, values.mean(axis=0))
-    return Samples(values, labels, own_names(headings), source, column, ignored)
+    return samples._replace(values=values, names=own_names(headings), ignored=ignored)
+
+
+def _starts_with_a_counter(values: Floats) -> bool:
+    """With no heading to tell by, an id is a first feature that counts the rows in order, from 0 or 1."""
+    counts = len(values) >= _SURELY_A_COUNTER and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
+    return bool(counts and np.ptp(values[:, 1:], axis=0).any())
 
 
 def _counts_rows(heading: str, values: Floats) -> bool:

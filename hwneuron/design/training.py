@@ -61,7 +61,7 @@ class Training:
             "measure": "R squared" if task.regression else "accuracy",
             "score": task.score(self.network),
             "held_out": evolved.held_out,
-            "flight": "guided" if evolved.guided else "free",
+            "flight": evolved.kind,
             "fitness": best.fitness,
             "iterations": len(best.history) - 1,
             "stopped": "interrupted" if evolved.interrupted else best.stopped,
@@ -89,7 +89,7 @@ class Training:
         return written
 
     def _panels(self) -> list[Panel]:
-        histories = [flight.history for flight in self._evolved.flights]
+        histories = {name: flight.history for name, flight in self._evolved.flights.items()}
         drawings = [
             words.drawing(*pair, self._task.raw.std(axis=0))
             for pair in (("before", self.evolved), ("after", self.network))

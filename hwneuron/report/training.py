@@ -1,6 +1,6 @@
 """The report of a training run, as text, as panels and as a page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ def report(summary: dict[str, Any], panels: Sequence[Panel]) -> Report:
             "iterations",
             "open" if summary["stopped"] == "interrupted" else "plain",
             summary["stopped"],
-            [f"The best flight, at a fitness of {summary['fitness']:.4g}.", unbuilt],
+            [f"The best flight, a {summary['flight']} one, at a fitness of {summary['fitness']:.4g}.", unbuilt],
             flight,
         ),
     }
@@ -60,7 +60,7 @@ def _title(summary: Summary) -> str:
 def _rows(summary: Summary) -> list[Row]:
     step, measure = summary["step_above"], summary["measure"]
     flight, pruned = (
-        f"{summary['stopped']} after {summary['iterations']:,}",
+        f"a {summary['flight']} flight, {summary['stopped']} after {summary['iterations']:,}",
         f"{summary['pruned']} of {summary['hidden']}",
     )
     features = f"{summary['features_used']} of {summary['sizes']['after'][0]}"
@@ -78,10 +78,8 @@ def _rows(summary: Summary) -> list[Row]:
     return rows
 
 
-def curves(summary: Summary, histories: Sequence[Floats], slopes: Floats) -> list[Panel]:
-    flights = [
-        Series(range(len(history)), history, f"start {n}" * (len(histories) > 1)) for n, history in enumerate(histories)
-    ]
+def curves(summary: Summary, histories: Mapping[str, Floats], slopes: Floats) -> list[Panel]:
+    flights = [Series(range(len(history)), history, name * (len(histories) > 1)) for name, history in histories.items()]
     iterations = np.linspace(0, summary["iterations"], len(slopes))
     paths = [Series(iterations, slope) for slope in slopes.T[: summary["hidden"]]]
     paths += [

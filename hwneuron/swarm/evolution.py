@@ -38,9 +38,9 @@ class Evolved(NamedTuple):
     after: Network
     layers: list[Sloped]  # of `before`, on raw features
     thresholds: Thresholds
-    flights: list[Flight]
+    flights: dict[str, Flight]  # by number and kind
     best: Flight
-    guided: bool  # whether the best flight was
+    kind: str  # of the best flight
     slopes: Floats  # of the best flight's PEs, at evenly spaced iterations
     held_out: dict[str, float] | None  # the rows, and the score on them before and after the simplifications
     interrupted: bool
@@ -50,6 +50,10 @@ class _Entry(NamedTuple):
     flight: Flight
     trail: list[Array]  # the best position, at evenly spaced iterations
     caution: float | None = None  # of a guided flight
+
+    @property
+    def kind(self) -> str:
+        return "guided" if self.caution else "free"
 
 
 def _clearly_fitter(one: Flight, other: Flight, rows: int) -> bool:
@@ -104,7 +108,8 @@ class Evolution:
             rows = self._balanced(np.arange(len(task.rows)))
             polished = self._network(self._polish(best, fates, pilot.rng.permutation(rows), pilot), fates)
             after = polished if task.score(polished, rows) >= task.score(after, rows) - self._fitted_loss else after
-        slopes, flights = genome.slopes(np.array([*best.trail, position])), [entry.flight for entry in entries]
+        slopes = genome.slopes(np.array([*best.trail, position]))
+        flights = {f"{number}: {entry.kind}": entry.flight for number, entry in enumerate(entries, 1)}
         return Evolved(
             before,
             after,
@@ -112,7 +117,7 @@ class Evolution:
             thresholds,
             flights,
             best.flight,
-            bool(best.caution),
+            best.kind,
             slopes,
             scores,
             pilot.interrupted,

@@ -19,6 +19,7 @@ from hwneuron.activations.maths import precise_maths
         ("max(x, 0.3, -x) * min(x, 1)", lambda x: max(x, 0.3, -x) * min(x, 1)),
         ("log(x) if x > 0 else ln(e) * pi", lambda x: math.log(x) if x > 0 else math.pi),
         ("where(x <= 0.5, clip(x, -1, 0), arctan(x))", lambda x: min(max(x, -1), 0) if x <= 0.5 else math.atan(x)),
+        ("clip(x, 1, -x)", lambda x: np.clip(x, 1, -x)),
         ("(x > 0) - (x < 0)", lambda x: (x > 0) - (x < 0)),
         ("1 / (1 + 1/x^2)", lambda x: x * x / (1 + x * x)),
         ("sqrt(2)", lambda x: math.sqrt(2)),

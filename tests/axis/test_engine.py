@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -164,3 +165,16 @@ def test_a_small_network_stays_parallel():
 def test_mistakes_are_named(options, error, message):
     with pytest.raises(error, match=message):
         quick(hw.Network([hw.Layer(np.ones((4, 2)))]), input="s4f0", **options)
+
+
+@pytest.mark.parametrize(("reached", "chosen"), [([101, 120, 130], 120), ([101, 104, 102], 104), ([90, 130], 130)])
+def test_a_frequency_is_met_with_a_margin_where_it_can_be(reached, chosen, monkeypatch):
+    trials = iter([*reached, 1])
+
+    def placed(design, _):
+        frequency = next(trials)
+        return replace(design, details=str(frequency)), frequency
+
+    monkeypatch.setattr("hwneuron.building.sharing.placed", placed)
+    model = random_model(0, [12, 16, 3], [["relu"], ["linear"]])[0]
+    assert quick(model, ranges="-1:1", weight_bits=8, interval=1000, fmax=100).details == str(chosen)

@@ -61,6 +61,15 @@ def test_few_rows_do_not_give_a_design_that_fits_only_them():
     assert np.mean(design.run(x[40:]) == forward(x[40:]).argmax(axis=1)) >= 0.98
 
 
+def test_a_wide_layer_drops_its_slight_weights_and_keeps_its_error():
+    rng = np.random.default_rng(3)
+    first = rng.normal(0, 0.4, (260, 3)) * np.where(np.arange(260) % 20, 1e-3, 1)[:, None]
+    second, x = rng.normal(size=(3, 1)), fresh(260, 10_000)
+    design = quick(hw.Network([hw.Layer(first, 0, "tanh"), hw.Layer(second)]), ranges="-1:1", max_error=0.1)
+    assert np.mean(errors(design, x, np.tanh(x @ first) @ second) <= 0.1) >= 0.999
+    assert np.array_equal(design.run(x), design.run(x * (np.arange(260) % 20 == 0)))
+
+
 def test_inputs_that_a_sample_showed_as_constant_are_kept():
     network, forward = random_model(2, [24, 4, 2], [["sigmoid"], ["linear"]])
     rng = np.random.default_rng(0)
