@@ -11,6 +11,8 @@ _FIRST_RATE, _LAST_RATE, _WARMING_STEPS = 0.4, 0.04, 10
 _MOMENTUM, _MEMORY = 0.9, 0.99
 _CUTS = (0, 0.003, 0.01, 0.02, 0.04, 0.07, 0.12)  # of a PE's largest weight
 _SOFTENING = 0.05  # of the root in a weight's price, whose infinite slope would hold a weight at zero for good
+_BLURS = 0.25 * 0.8 ** np.arange(10, dtype=np.float32)  # in standard deviations
+_NOISY_ROWS, _MOST_WRONG = 4 * _BATCH, 0.02
 
 
 def descend(fitness: Fitness, position: Array, free: Array, steps: int, done: float, rng: np.random.Generator) -> Array:
@@ -27,9 +29,13 @@ def descend(fitness: Fitness, position: Array, free: Array, steps: int, done: fl
         mask[~awake] = False
     means, squares = genome.blocks(np.zeros_like(values)), genome.blocks(np.zeros_like(values))
     price = float(fitness.marginal_price(luts)) * WEIGHT_LUTS * min(2 * done, 1)
+    noise = _noise(layers, fitness, rng)
     for step in range(1, steps + 1):
         batch = rng.integers(len(fitness.rows), size=_BATCH) if len(fitness.rows) > _BATCH else slice(None)
-        found = gradients(layers, fitness.rows[batch], fitness.targets[batch], fitness.linear_output)
+        rows = fitness.rows[batch]
+        if noise is not None:
+            rows = rows + noise[rng.integers(_NOISY_ROWS - _BATCH) :][: len(rows)]
+        found = gradients(layers, rows, fitness.targets[batch], fitness.linear_output)
         rate = _FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * done
         rate *= min(step / _WARMING_STEPS, 1, 2 * (steps + 1 - step) / steps)
         for layer, gradient, mask, mean, square in zip(layers, found, masks, means, squares, strict=True):
@@ -55,13 +61,33 @@ def descend(fitness: Fitness, position: Array, free: Array, steps: int, done: fl
     return options[fitness(options).argmin()]
 
 
-def gradients(layers: list[Array], rows: Array, targets: Array, linear_output: bool) -> list[Array]:
-    """Of the mean error, by backpropagation, in the places of the layers' values. Those of the slopes stay zero."""
+def _noise(layers: list[Array], fitness: Fitness, rng: np.random.Generator) -> Array | None:
+    """As much as leaves nearly every row its class. Rows that are all right would otherwise teach nothing more."""
+    if fitness.linear_output:
+        return None
+    picked = np.arange(_NOISY_ROWS) % len(fitness.rows)
+    rows, targets = fitness.rows[picked], fitness.targets[picked]
+    noise = rng.standard_normal(rows.shape, np.float32) * rows.any(axis=0)
+    for blur in _BLURS:
+        sums = _signals(layers, rows + blur * noise)[-1]
+        wrong = (sums > 0) != targets if targets.shape[1] == 1 else sums.argmax(axis=1) != targets.argmax(axis=1)
+        if wrong.mean() < _MOST_WRONG:
+            return np.asarray(blur * noise)
+    return None
+
+
+def _signals(layers: list[Array], rows: Array) -> list[Array]:
+    """Each layer's inputs, and then the last one's sums."""
     signals = [rows]
     for layer in layers:
         sums = (signals[-1] @ layer[:, :-2].T + layer[:, -2]) * layer[:, -1]
         signals.append(sums if layer is layers[-1] else np.tanh(sums / 2))
-    sums = signals.pop()
+    return signals
+
+
+def gradients(layers: list[Array], rows: Array, targets: Array, linear_output: bool) -> list[Array]:
+    """Of the mean error, by backpropagation, in the places of the layers' values. Those of the slopes stay zero."""
+    *signals, sums = _signals(layers, rows)
     if linear_output:
         blame = 2 * (sums - targets)
     elif targets.shape[1] == 1:
