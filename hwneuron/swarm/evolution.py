@@ -24,7 +24,7 @@ _HELD_OUT, _FEWEST_TO_HOLD_OUT = 0.2, 30
 _MOST_CELLS = 1 << 23  # of the table that descent draws on
 _GUIDED_PART, _CAUTIONS, _HEAD_START = 3, (1.0, 4.0, 16.0, 64.0), 0.5
 _CLEAR_SHARE, _CLEAR_ROWS, _OVERFITTED = 0.2, 15, 0.1
-_JUDGED_PRICE = 0.25  # a share of rows that are wrong is smaller than their squared error
+_JUDGED_SHARE = 0.3  # the rows that are wrong are a smaller figure than their squared error
 _LEAST_SHARE = 0.25  # of the largest class, for any other
 _MODERATE = 1.0  # whatever the rows allow, no slope above this is "near zero", and none below it "large"
 _ALLOWED_LOSS = 0.005
@@ -146,15 +146,15 @@ class Evolution:
         """The winner, which may be `free`, and the guided flights: each more cautious, while that may pay."""
         task, genome, entries, held = self.task, self.genome, list[_Entry](), self._balanced(held)
         fitness = self._fitness(fitted)
-        price = fitness(genome).price
+        judge = self._fitness(held)(genome)
 
         def score(entry: _Entry, rows: Integers) -> float:
             layers = task.raw_layers(genome.decoded(entry.flight.position))
             return task.score(task.network(plain(layers, task.regression)), rows)
 
         def merit(entry: _Entry) -> float:
-            """Descent can fit noise, so other rows judge it."""
-            return score(entry, held) - _JUDGED_PRICE * price(genome.decode(entry.flight.position[None])[1])[0]
+            """Descent can fit noise, so other rows judge it. Their score alone ties too often, as they are few."""
+            return float(score(entry, held) - _JUDGED_SHARE * judge.without_decay(entry.flight.position[None])[0])
 
         # With a stream of their own, they leave the polish of a free flight as it would be without them.
         guide = replace(pilot, rng=pilot.rng.spawn(1)[0])

@@ -142,7 +142,11 @@ class Fitness:
 
         return fitness
 
-    def price(self, luts: Array) -> Array:
+    def without_decay(self, positions: Array) -> Array:
+        values, luts = self.genome.decode(positions)
+        return self._errors(values, self.genome.sizes, self._rows) + self._price_of(luts)
+
+    def _price_of(self, luts: Array) -> Array:
         full = _FULL_PRICE_LUTS
         return self._price * (np.minimum(luts, full) + full * np.log(np.maximum(luts / full, 1)))
 
@@ -156,4 +160,4 @@ class Fitness:
         return errors / rows.shape[1]
 
     def _charges(self, values: Array, luts: Array) -> Array:
-        return np.square(values[:, self._slopes]) @ self._decay + self.price(luts)
+        return np.square(values[:, self._slopes]) @ self._decay + self._price_of(luts)
