@@ -23,6 +23,7 @@ gallery: $(VENV)/installed
 benchmark: $(VENV)/installed-test $(VENV)/installed-benchmark
 	$(BIN)/python tools/benchmark_size.py
 	$(BIN)/python tools/benchmark_speed.py
+	$(BIN)/python tools/benchmark_scale.py
 	$(BIN)/python tools/benchmark_cost_model.py
 	$(BIN)/python tools/benchmark_stochastic.py
 	$(BIN)/python tools/benchmark_networks.py

@@ -5,11 +5,10 @@ parts to run only those: benchmark_size.py table default high clocked plan other
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
+
+from processes import python
 
 import hwneuron as hw
 
@@ -31,15 +30,9 @@ MOST_PLACED_LUTS = 7000
 
 
 def row(source: str, *options: str) -> None:
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "hwneuron", "build", source, *options, "-o", folder, "--json"]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        summary = json.load(output)
-        if status:
-            raise SystemExit(summary["message"])
+    with tempfile.TemporaryDirectory() as folder:
+        printed, seconds, megabytes = python("-m", "hwneuron", "build", source, *options, "-o", folder, "--json")
+        summary = json.loads(printed)
         result = hw.load(folder).synth(timing=summary["estimated_luts"] < MOST_PLACED_LUTS)
     cells = [
         f"{source} {summary['input']['format']} → {summary['output']['format']}",
@@ -50,7 +43,7 @@ def row(source: str, *options: str) -> None:
         summary["latency"],
         f"{summary['error']['steps']['worst']:.4f}",
         f"{seconds:.1f}",
-        usage.ru_maxrss // 1024,
+        megabytes,
     ]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
