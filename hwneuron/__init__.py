@@ -66,6 +66,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     if name == "stochastic":
         return import_module(f"{__name__}.{name}")
     for home, names in _HOMES.items():

@@ -34,9 +34,9 @@ class VerificationError(HwneuronError):
     """The HDL does not do what the emulator does."""
 
 
-def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
+def unknown_name(kind: str, name: object, known: Iterable[str], meant: str | None = None) -> InputError:
     """The error for a name that is not one of `known`, with the nearest as a hint."""
     choices = list(known)
-    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
+    nearest = [meant] if meant else difflib.get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}.")

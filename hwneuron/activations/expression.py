@@ -3,8 +3,10 @@
 import ast
 import inspect
 import operator
+import re
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
+from keyword import iskeyword
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 from hwneuron.activations.catalogue import ACTIVATIONS
 from hwneuron.activations.formula import ROUNDING, Formula
 from hwneuron.activations.maths import ELEMENTARY, exact, float_maths
-from hwneuron.activations.parameters import parameter_value
+from hwneuron.activations.parameters import check_spellings, parameter_value
 from hwneuron.activations.shape import Shape
 from hwneuron.errors import InputError, unknown_name
 
@@ -53,12 +55,14 @@ FUNCTIONS = tuple(dict.fromkeys((*_UNARY, *_OTHERS, *ACTIVATIONS)))
 def expression_shape(text: str, parameters: Mapping[str, float]) -> Shape:
     if len(text) > MAX_LENGTH:
         raise InputError(f"the expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}.")
+    # A name before "(" is a function's, and one before a lone "=" is that function's parameter.
+    check_spellings(word for word in re.findall(r"\b(\w+)\b(?!\s*(?:\(|=[^=]))", text) if word.lower() in parameters)
     try:
         tree = ast.parse(text.lower().replace("^", "**"), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(
             f"{text!r} is neither an activation nor an expression in x ({getattr(error, 'msg', error)}). "
-            "Write every product with *, as in 2*x."
+            + _remedy(text, parameters)
         ) from None
     names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     formula = _Reader(parameters).read(tree, 0)
@@ -67,6 +71,14 @@ def expression_shape(text: str, parameters: Mapping[str, float]) -> Shape:
             raise InputError(f"the expression has no parameter {parameter!r} to set.")
 
     return formula.shape()
+
+
+def _remedy(text: str, parameters: Mapping[str, float]) -> str:
+    if taken := [name for name in parameters if iskeyword(name)]:
+        return f"{taken[0]} is a reserved word: give the parameter another name."
+    if re.match(r"\w+ ?(\(x\))? ?=[^=]", text):
+        return "Give only the right-hand side."
+    return "Write every product with *, as in 2*x."
 
 
 def _number(value: float) -> Formula:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from hwneuron.activations.catalogue import ACTIVATIONS
 from hwneuron.activations.expression import expression_shape
 from hwneuron.activations.maths import Maths
-from hwneuron.activations.parameters import parameter_value
+from hwneuron.activations.parameters import in_lower_case, parameter_value
 from hwneuron.activations.shape import Shape
 from hwneuron.errors import InputError, unknown_name
 
@@ -54,7 +54,7 @@ def activation(source: str, /, **parameters: float | str) -> Activation:
     """A built-in activation by name, or an expression in x. A parameter may be text, such as "0.25" or "1/6"."""
     text = " ".join(str(source).split())
     key = text.lower().replace("-", "_")
-    numbers = {name.lower(): parameter_value(name, value) for name, value in parameters.items()}
+    numbers = {name: parameter_value(name, value) for name, value in in_lower_case(parameters).items()}
     if key not in ACTIVATIONS:
         if not re.search(r"\b\d*x\b|\(", text.lower()):
             raise unknown_name("activation", source, ACTIVATIONS)

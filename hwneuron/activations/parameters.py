@@ -1,12 +1,15 @@
-"""Reading the value of a parameter."""
+"""Reading the names and values of parameters."""
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from typing import TypeVar
 
 from hwneuron.errors import InputError
 
 _LARGEST = 1e30
+T = TypeVar("T")
 
 
 def parameter_value(name: str, value: float | str) -> float:
@@ -20,3 +23,16 @@ def parameter_value(name: str, value: float | str) -> float:
     if re.fullmatch(r"[-+]?\d+", text) and int(text) != number:
         raise InputError(f"{name} = {text} has more digits than a parameter holds. The nearest is {int(number)}.")
     return number
+
+
+def in_lower_case(parameters: Mapping[str, T]) -> dict[str, T]:
+    check_spellings(map(str, parameters))
+    return {str(name).lower(): value for name, value in parameters.items()}
+
+
+def check_spellings(names: Iterable[str]) -> None:
+    """Letter case is ignored, so whoever writes both T and t would get one where they meant two."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (first := spellings.setdefault(name.lower(), name)) != name:
+            raise InputError(f"{first} and {name} are the same name, since letter case is ignored. Rename one.")

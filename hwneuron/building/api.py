@@ -11,7 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, get_args
 
+import numpy as np
+
 from hwneuron.activations import ACTIVATIONS, Activation
+from hwneuron.activations.parameters import in_lower_case
 from hwneuron.approx import METHODS
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.strategy import EFFORTS
@@ -37,6 +40,7 @@ from hwneuron.stochastic import PBitNetwork, Stream
 from hwneuron.stochastic.catalogue import COMPOSITION, UNITS, unit_name
 
 Source = str | os.PathLike[str] | Network | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
+_OTHER_NAMES = {"swish": "silu", "logistic": "sigmoid", "identity": "linear", "heaviside": "step"}
 _LOG = logging.getLogger(__name__)
 
 
@@ -93,7 +97,9 @@ _DEFAULTS = {name: parameter.default for name, parameter in inspect.signature(bu
 def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request], Design]]:
     """The options of `build`, checked, and the search that gives a design before its pipeline and its HDL."""
     given = SimpleNamespace(**_DEFAULTS | options)
-    parameters = {str(key).lower(): value for key, value in (given.parameters or {}).items()}
+    parameters = in_lower_case(given.parameters or {})
+    if np.ndim(given.input) > 1:
+        raise InputError("the second argument is the input's format. Give sample rows as data=...")
     if isinstance(given.output, str) and given.output.lower() in get_args(Output) and given.head is None:
         given.head, given.output = given.output, None
     words, make = _recognise(source, parameters)
@@ -152,7 +158,7 @@ def _checkers(asked: Simulator, request: Request) -> list[str]:
 
 def module_name(source: Source, parameters: Mapping[str, Any], name: str | None = None) -> str:
     """The name that a build gives its module: the one asked for, made valid in every HDL."""
-    return _valid(name or _recognise(source, parameters)[0])
+    return _valid(name or _recognise(source, in_lower_case(parameters))[0])
 
 
 def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Callable[[Request], Design]]:
@@ -166,7 +172,7 @@ def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Call
     if unit := unit_name(source):
         return unit, partial(build_unit, unit)
     if isinstance(source, str) and re.fullmatch("[a-z_]{2,}", source.lower()) and source.lower() not in ACTIVATIONS:
-        raise unknown_name("activation or unit", source, [*ACTIVATIONS, *UNITS])
+        raise unknown_name("activation or unit", source, [*ACTIVATIONS, *UNITS], _OTHER_NAMES.get(source.lower()))
     assert not isinstance(source, os.PathLike | Network)
     function = read_function(source, parameters)
     return function.label, partial(build_function, function)
@@ -188,6 +194,8 @@ def model_file(source: Source) -> Path | None:
 def model_object(source: Source) -> Network | None:
     if isinstance(source, Network | Layer):
         return Network([source]) if isinstance(source, Layer) else source
+    if isinstance(trained := getattr(source, "network", None), Network):  # what `train` gives
+        return trained
     return Network.from_sklearn(source) if hasattr(source, "fit") else None
 
 

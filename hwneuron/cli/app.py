@@ -9,6 +9,8 @@ from typer import Argument, Option
 
 from hwneuron.errors import InputError
 
+INTERRUPTED = 130  # as a shell reports Ctrl-C
+
 app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
@@ -28,9 +30,9 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on the Da
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from hwneuron import __version__
 
-        print(f"hwneuron {version('hwneuron')}")
+        print(f"hwneuron {__version__}")
         raise typer.Exit
 
 
@@ -50,7 +52,7 @@ def read_settings(settings: list[str]) -> dict[str, str]:
         name, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, such as rho=0.5, not {setting!r}.")
-        parameters[name.strip().lower()] = value
+        parameters[name.strip()] = value
     return parameters
 
 

@@ -54,6 +54,7 @@ def run(
     from hwneuron.data import csv_lines, write_rows
     from hwneuron.design.batch import run_file, stream_file
     from hwneuron.design.folder import check_not_a_design_file
+    from hwneuron.report.summary import counted
 
     if target and source and target.exists() and source.exists() and target.samefile(source):
         raise InputError(f"{target} is the input file. Write the outputs to another.")
@@ -74,7 +75,7 @@ def run(
     result: dict[str, Any] = {"rows": found.rows, "clipped": found.clipped}
     if target:
         write_rows(target, found.blocks, found.rows, header)
-        show(as_json, result | {"file": str(target)}, f"Wrote {found.rows:,} rows to {target}.")
+        show(as_json, result | {"file": str(target)}, f"Wrote {counted(found.rows, 'row')} to {target}.")
     elif as_json:
         outputs = [row for block in found.blocks for row in block.reshape(len(block), -1).tolist()]
         show(as_json, result | {"outputs": outputs}, "")

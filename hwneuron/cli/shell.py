@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from typing import NoReturn
 import typer
 
 from hwneuron.cli import build, folder, listing, sweep, train  # noqa: F401 - each adds its commands
-from hwneuron.cli.app import app
+from hwneuron.cli.app import INTERRUPTED, app
 from hwneuron.errors import HwneuronError
 
 
@@ -27,11 +28,13 @@ def main(given: Sequence[str] | None = None) -> NoReturn:
     try:
         status = app(arguments or ["--help"], prog_name="hwneuron", standalone_mode=False)
         sys.stdout.flush()
-        sys.exit(status or 0)
+        if status != INTERRUPTED:
+            sys.exit(status or 0)
+        message = "interrupted."
     except HwneuronError as error:
         message, status, details = str(error), error.exit_status, error.details()
     except typer.TyperException as error:
-        message, status = f"{error.format_message()} See `hwneuron --help`.", 2
+        message, status = _usage_message(error.format_message(), arguments), 2
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(0)
@@ -43,3 +46,10 @@ def main(given: Sequence[str] | None = None) -> NoReturn:
     if "--json" in arguments:
         print(json.dumps({"ok": False, "message": message, "exit_status": status, **details}))
     sys.exit(status)
+
+
+def _usage_message(problem: str, arguments: Sequence[str]) -> str:
+    problem += "." * (not problem.endswith((".", "?", ")")))
+    if any(re.match(r"-(?!-).*\bx\b", word) for word in arguments):
+        return f'{problem} Put brackets round an expression that begins with a minus: "(-x^2)".'
+    return f"{problem} See `hwneuron --help`."

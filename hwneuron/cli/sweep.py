@@ -1,14 +1,14 @@
 """The command `sweep`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import hwneuron as hw
-from hwneuron.cli.app import Device, Jobs, Json, Label, Scheduler, Target, app, read_settings, show
+from hwneuron.cli.app import INTERRUPTED, Device, Jobs, Json, Label, Scheduler, Target, app, read_settings, show
 
-_INTERRUPTED = 130  # as a shell reports Ctrl-C
 Values = list[str] | None
 
 
@@ -106,5 +106,5 @@ def sweep(
         show(as_json, result, text)
         return
     message = "interrupted. The same command does the rest."
-    show(as_json, result | {"ok": False, "message": message, "exit_status": _INTERRUPTED}, f"{text}\n{message}")
-    raise Exit(_INTERRUPTED)
+    show(as_json, result | {"ok": False, "message": message, "exit_status": INTERRUPTED}, f"{text}\n{message}")
+    sys.exit(INTERRUPTED)

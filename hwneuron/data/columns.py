@@ -1,8 +1,11 @@
 """Which columns of a table are a design's inputs, and which holds the labels."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from hwneuron.errors import InputError, unknown_name
 
@@ -33,6 +36,8 @@ def own_names(headings: Sequence[str] | None) -> list[str] | None:
 
 def position_of(header: Sequence[str], name: str | None) -> int | None:
     found = [index for index, cell in enumerate(header) if name and cell.strip().casefold() == name.strip().casefold()]
+    exact = [index for index in found if header[index].strip() == name]
+    found = exact if len(exact) == 1 else found
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are named {name}. Rename all but one.")
     return found[0] if found else None
@@ -63,7 +68,7 @@ def pick_columns(
     if ignored and own_names(_headings(header, kept)) and (names is None or len(names) == len(kept)):
         others = others[:indexed] + kept
     names = [None] * max(len(others) - indexed, 1) if names is None else names
-    positions = [position_of(header or [], name) for name in names]
+    positions = _positions(header or [], names)
     features, by_name = [position for position in positions if position is not None], None not in positions
     if not by_name:
         features = others[indexed and len(others) == len(names) + 1 :]
@@ -76,6 +81,32 @@ def pick_columns(
         raise InputError(f"column {label} is one of the model's inputs, and cannot be the label.")
     unused = [place for place, index in enumerate(features) if index in ignored]
     return Columns(features, labelled, by_name, _headings(header, features), unused, indexed and 0 not in features)
+
+
+def in_order(x: Any, names: Sequence[str]) -> Any:
+    """A DataFrame's columns, or the entries of one of its rows, are picked as a file's are. All else passes."""
+    if not hasattr(x, "iloc") or (len(names) == 1 and x.ndim == 1):
+        return x
+    header = list(map(str, x.axes[-1]))
+    features = pick_columns(header, len(header), names, None, "the frame").features
+    return np.asarray(x.take(features, axis=x.ndim - 1), np.float64)
+
+
+def _positions(header: Sequence[str], names: Names) -> list[int | None]:
+    """Where nothing else tells against it, petal_width stands for "petal width (cm)"."""
+    cells, wanted = ([_bare(text or "") for text in texts] for texts in (header, names))
+    places = {cell: index for index, cell in enumerate(cells)}
+    counts = Counter(cells)
+    if len(set(wanted)) == len(wanted) and all(name and counts[name] == 1 for name in wanted):
+        return [places[name] for name in wanted]
+    found = [position_of(header, name) for name in names]
+    # Of the names T and t, a lone column t is only the second.
+    pairs, uses = zip(found, names, strict=True), Counter(found)
+    return [at if at is None or uses[at] == 1 or header[at].strip() == name else None for at, name in pairs]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_]|(?<=.)[(\[][^()\[\]]*[)\]]\s*$", "", name.casefold())
 
 
 def _headings(header: Sequence[str] | None, columns: Sequence[int]) -> list[str] | None:

@@ -50,6 +50,8 @@ def read_rows(
 
 def write_rows(path: Path, blocks: Iterable[NDArray[Any]], count: int, header: Sequence[str] = ()) -> None:
     """Write `count` rows as they come. A .npy file has no header."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".npz", ".parquet", ".mat"):
+        raise InputError(f"{path} would hold CSV text, whatever its name. Write a .csv or a .npy file.")
     if not _is_npy(path):
         with path.open("w", encoding="utf-8") as text:
             text.writelines(csv_lines(blocks, header))

@@ -22,7 +22,10 @@ _LIKE_DATA = re.compile(r"['=(\[]?[-+\u2212]?\s*([.,]?\d|(nan|inf|infinity|n/?a|
 _WITH_UNIT = re.compile(r"\d+[ _]?(?!e\d)[^\W\d].*", re.I)  # a heading such as 400nm
 _NUMBER = re.compile(r"\b\d+[.,]\d|\b\d+\s*$")
 _TITLE = re.compile(r"[^\W\d]+ [^;\t|,]*")  # begins with a word, and has no separator
-_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|[,;]\w)")  # a spreadsheet's #DIV/0! is a cell, and a lone # a heading
+# A spreadsheet's errors are cells, in any language: #DIV/0!, #¡VALOR!, #N/D, #NV, or ##### in a narrow column.
+_ERROR = r"(?=[¡¿]?[^\W\d_])([^\sa-z1-9,;|]*[/!?][^\sa-z1-9,;|]*|NV|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI)([,;|\t]|\s*$)"
+_COMMENT = re.compile(rf"\s*#(?![A-Z/0]+[!?]|N/A|{_ERROR}|#*[,;]\w)")  # and a lone # is a heading
+_ROWS_THAT_TELL = 3  # a header of numbers from a row
 _SURELY_NUMBERED = 8  # so many cells that count from 0 are a header, whatever follows
 
 
@@ -58,6 +61,9 @@ def read_text(
         opening = [row for row in seen if row[0] not in hashed or _mostly_numbers(row[1][1:])][:_HEAD_LINES]
         names, start = _first_data_row(opening, wanted, label)
     if start == len(opening):
+        for line, cells in plain:
+            if _mostly_numbers(cells):
+                raise InputError(f"line {line} has too few numbers: the design takes {len(names)} in each row.")
         raise InputError("it has no rows of numbers.")
     (line, first), (above, header) = opening[start], opening[start - 1] if start else (0, None)
     named = header is not None and _has(header, names)
@@ -190,7 +196,7 @@ def _first_data_row(opening: list[Row], wanted: Names | None, label: str | None)
 
 def _is_numbered_header(rows: list[Row], training: bool) -> bool:
     """Whether the first row is like 0,1,2,3 or 400,500,600,kind, and unlike the rows below it."""
-    if len(rows) < 4:
+    if len(rows) < 2:
         return False
     first, *rest = ([cell.strip() for cell in cells] for _, cells in rows)
     places = [index for index, cell in enumerate(first) if cell.isdecimal()]
@@ -202,14 +208,15 @@ def _is_numbered_header(rows: list[Row], training: bool) -> bool:
     if len(numbers) < 3 - training or numbers != sorted(set(numbers)) or any(map(_LIKE_DATA.match, words)):
         return False
     unlike = [not any("".join(cells[i : i + 1]).lstrip("-").isdecimal() for cells in rest) for i in places]
+    several, counts = len(rest) >= _ROWS_THAT_TELL, numbers == list(range(len(numbers)))
     if words:
-        return all(unlike) and words.isdisjoint(chain(*rest))
-    if numbers != list(range(len(numbers))):
-        return False
-    found = any(unlike) or len(numbers) >= _SURELY_NUMBERED or not first[0]
-    if training and not found and len(numbers) > 2:
+        return several and all(unlike) and words.isdisjoint(chain(*rest))
+    if counts and ((several and any(unlike)) or len(numbers) >= _SURELY_NUMBERED or not first[0]):
+        return True
+    doubtful = (several and training) or all(unlike) if counts else all(unlike) and len(rest) >= _SURELY_NUMBERED
+    if doubtful and len(numbers) > 2:
         raise InputError(f"line {rows[0][0]} could number the columns or be a row. Give the columns a header of words.")
-    return found
+    return False
 
 
 def _is_data(cells: list[str], inputs: int) -> bool:

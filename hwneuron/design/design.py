@@ -15,6 +15,7 @@ from hwneuron import eda
 from hwneuron.axis import Axis
 from hwneuron.circuit import Circuit, estimate_luts
 from hwneuron.circuit.fabric import FABRICS
+from hwneuron.circuit.rams import estimate_rams
 from hwneuron.design.bitstream import Bitstream, write_bitstream
 from hwneuron.design.contents import PAGE, folder_contents, report_files
 from hwneuron.design.folder import amend_folder, check_not_a_design_file, write_folder
@@ -288,6 +289,7 @@ class Design(ABC):
             "method": self.method,
             "details": self.details,
             "estimated_luts": self._estimated_luts,
+            "estimated_rams": estimate_rams(self.module.hardware, FABRICS[self.device.target]),
             "target": self.device.target,
             "device": self.device.name,
             "latency": self.latency,

@@ -135,6 +135,8 @@ class _Version(msgspec.Struct):
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
+        if folder.is_file():
+            raise InputError(f"{folder} is a file. Give the design's folder, which has its {MANIFEST}.")
         problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a design folder: {problem}. Make one with `hwneuron build`.")
     text = path.read_bytes()

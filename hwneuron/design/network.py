@@ -77,7 +77,6 @@ class NetworkDesign(Design):
             "sizes": self.network.sizes,
             "activations": kinds,
             "classes": self.classes and list(self.classes),
-            "estimated_rams": rams[self.device.target],
             "shared": shared,
             "fits": fits,
             **self.quantisation,

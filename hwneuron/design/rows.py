@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from hwneuron.circuit import Circuit, Emulator
 from hwneuron.circuit.evaluate import BLOCK
 from hwneuron.circuit.tabulate import tabulate
-from hwneuron.data.columns import pick_columns
+from hwneuron.data.columns import in_order
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Range, Rounding
 from hwneuron.fixed.reals import real_array
@@ -28,12 +28,13 @@ class RowRunner:
     def __init__(self, circuit: Circuit, interface: Interface) -> None:
         self._circuit, self._interface = circuit, interface
         self._names = [field.name for field in interface.inputs]
+        self._shown = [field.shown for field in interface.inputs]
         self.block = min(max(_VALUES_AT_ONCE // len(interface.fields), 1 << 10), BLOCK)
 
     def columns(self, x: Samples) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
         """Each input's values, flat, and the shape that they share."""
-        names = [field.shown for field in self._interface.inputs]
-        x = self._in_order(x)
+        names = self._shown
+        x = in_order(x, names)
         if isinstance(x, Mapping):
             names = self._names if set(x) != set(names) and set(x) == set(self._names) else names
             if set(x) != set(names):
@@ -53,15 +54,6 @@ class RowRunner:
                 f"needs {len(names)} values, but the shape given is {table.shape}."
             )
         return [table[..., i].reshape(-1) for i in range(len(names))], table.shape[:-1]
-
-    def _in_order(self, x: Any) -> Any:
-        """A DataFrame's columns, or the entries of one of its rows, are picked as a file's are."""
-        names = [field.shown for field in self._interface.inputs]
-        if not hasattr(x, "iloc") or (len(names) == 1 and x.ndim == 1):
-            return x
-        header = list(map(str, x.axes[-1]))
-        features = pick_columns(header, len(header), names, None, "the frame").features
-        return np.asarray(x.take(features, axis=x.ndim - 1), np.float64)
 
     def shaped(self, table: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
         """Rows of outputs, in the shape of the inputs. A lone output has no axis of its own."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hwneuron.circuit.passes import unpipelined
 from hwneuron.circuit.strips import TableRunner
+from hwneuron.data.columns import in_order
 from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.fixed import Floats, Integers, Overflow, Rounding
 from hwneuron.fixed.reals import real_array
@@ -30,7 +31,7 @@ class TableRows(RowRunner):
 
     def _compiled(self, x: Samples, codes: bool) -> NDArray[Any] | None:
         runner, fields, columns = self._runner, self._interface.outputs, len(self._interface.inputs)
-        table = None if isinstance(x, Mapping) else real_array(self._in_order(x))
+        table = None if isinstance(x, Mapping) else real_array(in_order(x, self._shown))
         if table is None or not runner.strips or columns == 1 or table.shape[-1:] != (columns,):
             return None
         if table.dtype.kind not in ("biu" if codes else "biuf"):

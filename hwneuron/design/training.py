@@ -119,6 +119,8 @@ def page_path(model: Path) -> Path:
 
 
 def check_model_path(model: Path, sources: Sequence[Path | None]) -> None:
+    from hwneuron.network.onnx.writer import is_own_file
+
     if model.suffix.lower() != ".onnx" or not model.parent.is_dir() or model.is_dir():
         raise InputError(f"the model must be a .onnx file in a folder that exists, and {model} is not.")
     if model.exists() and any(source and source.exists() and model.samefile(source) for source in sources):
@@ -126,6 +128,7 @@ def check_model_path(model: Path, sources: Sequence[Path | None]) -> None:
     page, picture = page_path(model), picture_path(model)
     # A picture has no mark of its own, so it is known by its company.
     own = {
+        model: model.is_file() and (not model.stat().st_size or is_own_file(model)),
         page: page.is_file() and MARK.encode() in page.read_bytes(),
         picture: picture.is_file()
         and picture.read_bytes().startswith(b"\x89PNG")

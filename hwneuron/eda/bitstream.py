@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -69,15 +69,17 @@ def make_image(
             (folder / f"pins.{backend.pin_format}").write_bytes(pins)
             options += [f"--{backend.pin_format}", f"pins.{backend.pin_format}"]
         routed = route(folder, netlist, device, options, ToolError if pins is None else InputError)
-        _check_clocks(routed, device)
+        # nextpnr times no path that ends at a pin, nor one between the two clocks of the harness.
+        complete = bool(wrapper) and not (harness and interface.clock)
+        _check_clocks(routed.clocks, device)
+        asked = _asked_mhz(pins or b"")
+        fmax = routed.fmax_mhz if complete else None
+        if (timing or asked) and not complete:
+            fmax = min(filter(None, (routed.fmax_mhz, timed(found, device, folder, asked).fmax_mhz)), default=None)
+            _check_clocks([(asked, fmax)] if asked and fmax else [], device)
         result = run_tool(backend.packer, ["routed.txt", "image"], folder)
         if result.returncode:
             raise ToolError(f"{backend.packer} failed:\n{last_lines(result)}")
-        # nextpnr times no path that ends at a pin, nor one between the two clocks of the harness.
-        complete = bool(wrapper) and not (harness and interface.clock)
-        fmax = routed.fmax_mhz if complete else None
-        if timing and not complete:
-            fmax = min(filter(None, (routed.fmax_mhz, timed(found, device, folder).fmax_mhz)), default=None)
         chosen = _pin_file(routed, device) if pins is None else None
         return Image(replace(found, fmax_mhz=fmax), (folder / "image").read_bytes(), top, chosen, harness)
 
@@ -106,12 +108,19 @@ def _wrap(folder: Path, core: str, wrapper: Mapping[str, bytes], device: Device)
     return top, sum(len(port["bits"]) for port in modules[top]["ports"].values())
 
 
-def _check_clocks(routed: Routed, device: Device) -> None:
-    for asked, reached in routed.clocks:
+def _asked_mhz(pins: bytes) -> float | None:
+    """The highest in a pin file. nextpnr does not report a clock that has no path between two registers."""
+    text = re.sub(rb"(#|//).*", b"", pins.lower())
+    found = re.findall(rb"frequency\s+(?:port\s+|net\s+)?\S+\s+(\d+\.?\d*(?:e[-+]?\d+)?)\b\s*(k?hz)?", text)
+    return max((float(number) / {b"": 1, b"khz": 1e3, b"hz": 1e6}[unit] for number, unit in found), default=None)
+
+
+def _check_clocks(clocks: Sequence[tuple[float, float]], device: Device) -> None:
+    for asked, reached in clocks:
         if reached < asked:
             raise TargetError(
                 f"the pin file asks for {asked:.4g} MHz, and the design reaches {reached:.4g} on the {device.name}, "
-                f"so there is no bitstream. Build it with --fmax {asked:.4g}, or slow the clock."
+                f"so no new bitstream is written. Build it with --fmax {asked:.4g}, or slow the clock."
             )
 
 

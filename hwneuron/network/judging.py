@@ -110,12 +110,12 @@ class Judge:
         flipped = np.zeros(count, bool)
         for index, column in steps.items():
             flipped |= column != self._float[1][:, index]
-        errors = abs(found - self.wanted).max(axis=1)[~flipped]
-        errors = np.sort(errors if errors.size else [math.inf])
+        gaps = abs(found - self.wanted)[~flipped] if not flipped.all() else np.array([[math.inf]])
+        errors = np.sort(gaps.max(axis=1))
         allowed = len(errors) * SCORE_MISSES
         sure = errors[-1 - int(allowed * _SCORE_SHARE)] * (_PROBE_MARGIN if kind == "synthetic" else 1)
         excess = max(sure / limit if limit else math.inf if sure else 0.0, self._excess(flipped, STEP_FLIPS))
-        figures = errors[-1 - int(allowed)], errors[-1], np.sqrt(np.square(found - self.wanted).mean())
+        figures = errors[-1 - int(allowed)], errors[-1], np.sqrt(np.square(gaps).mean())
         return Finding(
             count, kind, int((errors > limit).sum()), float(excess), int(flipped.sum()), *map(float, figures)
         )

@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hwneuron.arguments import finite, storable
+from hwneuron.data.columns import default_names, in_order
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
+from hwneuron.fixed.reals import real_array
 from hwneuron.network.firing import Firing, Response, ResponseLike, grouped, response
 
 MAX_WEIGHTS = 1 << 20
@@ -255,7 +257,12 @@ class Network:
         return np.array(means)[position.reshape(-1)]
 
     def _by_rows(self, x: ArrayLike, compute: Callable[[Floats], Floats]) -> Floats:
-        values, (taken, *_, given) = np.asarray(x, dtype=np.float64), self.sizes
+        taken, *_, given = self.sizes
+        values = real_array(in_order(x, self.inputs or default_names(taken)))
+        try:
+            values = values.astype(np.float64, copy=False)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the network takes an array or a DataFrame of numbers: {error}.") from None
         values = values[..., None] if taken == 1 and (values.ndim < 2 or values.shape[-1] != 1) else values
         if values.shape[-1:] != (taken,):
             raise InputError(f"the network takes rows of {taken} values, but the shape given is {values.shape}.")

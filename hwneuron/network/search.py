@@ -21,6 +21,7 @@ from hwneuron.network.student import Examples, Student, is_step
 
 _LOG = logging.getLogger(__name__)
 _MOST_TRIALS = 14  # while none has passed
+_LEAST_PRICE = 1e-14  # of the first: the fit is in float32, and gains nothing from a lower one
 _MOST_SHARED = 3000  # weights; beyond, trials are ranked without finding their shared adders, which takes long
 _FULL_BUDGET = 4000  # weights
 
@@ -95,7 +96,7 @@ class Search:
 
     def _with_roundings(self, student: Student, price: float, count: int, insist: bool = False) -> float:
         """Gives the price at which this student would just pass."""
-        passed, failed = 0.0, math.inf
+        passed, failed, least = 0.0, math.inf, price * _LEAST_PRICE
         for number in range(_MOST_TRIALS):
             excess = self._trial(student, price)
             passed, failed = (max(passed, price), failed) if excess <= 1 else (passed, min(failed, price))
@@ -103,7 +104,7 @@ class Search:
             price *= min(max(0.97 / max(excess, 1e-9), 1 / 16), 6) ** 2
             if passed and failed < math.inf and not passed < price < failed:
                 price = math.sqrt(passed * failed) * (1 + 0.01 * number)
-            if number + 1 >= count and (passed or not insist):
+            if number + 1 >= count and (passed or not insist or price < least):
                 break
         return price
 

@@ -41,7 +41,7 @@ def _cost(summary: Summary) -> Card:
     if placed:
         lines = [f"From Yosys and nextpnr, for the {size(summary)}."]
     else:
-        blocks = {"block RAM": summary.get("estimated_rams"), "DSP block": (summary.get("shared") or {}).get("dsps")}
+        blocks = {"block RAM": summary["estimated_rams"], "DSP block": (summary.get("shared") or {}).get("dsps")}
         others = " and ".join(counted(count, name) for name, count in blocks.items() if count)
         lines = [f"And {others}."] * bool(others) + ["Estimated from the circuit: hwneuron synth measures it."]
     rate = f"a sample every {interval:,} clocks" if interval > 1 else "a sample every clock"

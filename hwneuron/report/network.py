@@ -108,7 +108,7 @@ def _rows(summary: Summary) -> list[Row]:
     used = f"{summary['inputs_used']} of {len(summary['inputs'])} are read"
     rows.append(("features", f"{used}; {summary['inputs_saturated']:.2%} of their values saturate"))
     rows += [(f"layer {number}", _layer(summary, number)) for number in range(len(summary["layers"]))]
-    rows.append(("size", f"{size(summary)}{_rams(summary)}; {_fit(summary)}"))
+    rows.append(("size", f"{size(summary)}; {_fit(summary)}"))
     return [*rows, *verified_rows(summary)]
 
 
@@ -171,6 +171,7 @@ def _facts(summary: Summary) -> list[Row]:
     latency, limit = summary["latency"], summary["limit"]
     rows.append(("method", f"{summary['method']}: {summary['details']}"))
     clocks = f"{counted(latency, 'clock')} from input to output" if latency else "combinational"
+    clocks += " from its inputs, with clocked noise" * (summary["stochastic"] and not latency)
     rows += stream_rows(summary) or [("timing", f"fully parallel, {clocks}")]
     if shared := summary["shared"]:
         in_luts = shared["multipliers"] - shared["dsp_multipliers"]
@@ -204,11 +205,6 @@ def _finding(summary: Summary, finding: Summary) -> str:
     return f"within {finding['bound']:.4g} on 99.9% of {rows}; {others}{flips}"
 
 
-def _rams(summary: Summary) -> str:
-    count = summary["estimated_rams"]
-    return f" and {counted(count, 'block RAM')}" * bool(count and not summary["placed"])
-
-
 def _fit(summary: Summary) -> str:
     if summary["device"] in summary["fits"]:
         return f"it should fit the {summary['device']}"
@@ -227,8 +223,9 @@ def _layer(summary: Summary, number: int) -> str:
         return "removed"
     before = f" of {summary['sizes'][number + 1]}" if number + 2 < len(summary["sizes"]) else ""
     parts = [
-        f"{layer['neurons']}{before} neurons",
-        f"{layer['weights']:,} weights of up to {layer['weight_bits']} bits in {layer['digits']:,} digits",
+        f"{layer['neurons']}{before} neurons" if before else counted(layer["neurons"], "neuron"),
+        f"{counted(layer['weights'], 'weight')} of up to {counted(layer['weight_bits'], 'bit')} in "
+        + counted(layer["digits"], "digit"),
         f"sums of {_span(layer['sum_bits'])} bits, signals of {_span(layer['signal_bits'])}",
         *([] if layer["relative_error"] is None else [f"error {layer['relative_error']:.2%}"]),
         f"{layer['saturated']:.1%} saturate",

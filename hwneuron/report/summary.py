@@ -94,7 +94,8 @@ def port_rows(direction: str, ports: Sequence[Summary]) -> list[Row]:
 def size(summary: Summary) -> str:
     if summary["placed"]:
         return synthesis_text(summary["placed"])
-    return f"about {summary['estimated_luts']:,} LUTs on {summary['target']} (an estimate)"
+    rams = f" and {counted(summary['estimated_rams'], 'block RAM')}" * bool(summary["estimated_rams"])
+    return f"about {summary['estimated_luts']:,} LUTs{rams} on {summary['target']} (an estimate)"
 
 
 def verified_rows(summary: Summary) -> list[Row]:

@@ -11,7 +11,7 @@ from hwneuron.report.page import Card, Report
 from hwneuron.report.panels import Panel, Series, Style
 from hwneuron.report.summary import Row, Summary, sentence, table
 
-_MOST_EDGES = 600
+_MOST_EDGES, _MOST_NAMED = 600, 8
 _NODES: dict[str, Style] = {"sigmoid": "nodes", "step": "steps"}
 
 
@@ -79,7 +79,8 @@ def _rows(summary: Summary) -> list[Row]:
 
 
 def curves(summary: Summary, histories: Mapping[str, Floats], slopes: Floats) -> list[Panel]:
-    flights = [Series(range(len(history)), history, name * (len(histories) > 1)) for name, history in histories.items()]
+    named = 1 < len(histories) <= _MOST_NAMED
+    flights = [Series(range(len(history)), history, name * named) for name, history in histories.items()]
     iterations = np.linspace(0, summary["iterations"], len(slopes))
     paths = [Series(iterations, slope) for slope in slopes.T[: summary["hidden"]]]
     paths += [

@@ -41,6 +41,7 @@ def test_each_function_agrees_across_precisions(name):
 
 def test_parameters():
     assert hw.activation("a*x + B", a="1/4", b=2)(2) == 2.5
+    assert hw.activation("sigmoid(x, rho=Rho)", Rho=2)(0) == 0.5
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,11 @@ def test_parameters():
         ("x + 'a'", {}, "not allowed"),
         ("eval(x)", {}, "unknown function 'eval'"),
         ("2x", {}, r"2\*x"),
+        ("A*x + a", {"A": 2, "a": 1}, "A and a are the same name"),
+        ("E*(1 + e^x)", {"E": 10}, "E and e are the same name"),
+        ("tanh(x/T) + t", {"T": 2}, "T and t are the same name"),
+        ("lambda*x", {"lambda": 2}, "reserved word"),
+        ("y = tanh(x)", {}, "right-hand side"),
         ("beta*x", {}, "--set beta=VALUE"),
         ("x*sigmoid", {}, r"sigmoid\(x\)"),
         ("x + 1", {"beta": 1}, "no parameter 'beta'"),

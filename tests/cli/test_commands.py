@@ -216,3 +216,31 @@ def test_a_terminal_is_told_what_is_going_on(command, monkeypatch):
 def test_running_out_of_memory_is_no_traceback(command, monkeypatch):
     monkeypatch.setattr(hw, "catalogue", lambda: bytearray(1 << 62))
     assert command("list --json", status=2)["message"].startswith("the memory ran out")
+
+
+def test_ctrl_c_gives_one_json_object(command, monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(hw, "verify", interrupted, raising=False)
+    assert command("verify rtl --json", 130) == {"ok": False, "message": "interrupted.", "exit_status": 130}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("build swish", "Did you mean 'silu'"),
+        ("build -x^2", "brackets"),
+        ("build A*x+a --set A=2 --set a=1", "the same name"),
+        (f"verify {shlex.quote(__file__)}", "is a file"),
+    ],
+    ids=range(4),
+)
+def test_a_slip_gets_its_own_remedy(command, line, message):
+    assert message in command(line, 2)
+
+
+def test_block_ram_is_in_the_size_and_csv_takes_no_other_name(command):
+    assert "and 1 block RAM on ice40" in command("build tanh --in s8f5 --out s8f7 --stages 1 --method table -o d")
+    Path("in.csv").write_text("0.5\n")
+    assert "would hold CSV text" in command("run d in.csv -o out.xlsx", 2)

@@ -55,7 +55,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("1\n2,5\n", "line 2 has 2 columns"),
         ("x\n1,234\n5\n", "'1,234' at line 2.*ambiguous"),
         ("x\n1.234\n0,5\n", "ambiguous"),
-        ("x,X\n1,2\n", "2 columns are named x"),
+        ("x,x\n1,2\n", "2 columns are named x"),
         ("x\n1\n".encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -194,3 +194,38 @@ def test_an_empty_label_column(tmp_path, label):
 @pytest.mark.parametrize("name", ["wire", "wire_1"])
 def test_a_header_may_use_aliases(tmp_path, name):
     assert table(tmp_path, f"b,{name}\n1,2\n", None, ["wire_1", "b"], aliases=["wire", "b"]).values.tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize("cell", ["#NV", "#N/D", "#I/T", "#¡VALOR!", "#Н/Д", "#ДЕЛ/0!", "#YOK", "#####"])  # noqa: RUF001
+def test_a_spreadsheets_error_is_no_comment_in_any_language(tmp_path, cell):
+    with pytest.raises(InputError, match="line 3, column 1"):
+        read(tmp_path, f"x;t\n1,5;0\n{cell};1\n3;2\n")
+
+
+@pytest.mark.parametrize("comment", ["#####", "#TODO", "#I/O pins", "#2026/01/02", "#////"])
+def test_a_comment_is_no_spreadsheets_error(tmp_path, comment):
+    assert read(tmp_path, f"1\n{comment}\n2\n") == [1, 2]
+
+
+@pytest.mark.parametrize(("first", "rows"), [("0,1,2", 1), ("0,1,2", 2), ("400,500,600", 10)])
+def test_a_first_row_that_may_be_a_header_is_not_taken_for_a_sample(tmp_path, first, rows):
+    with pytest.raises(InputError, match="line 1 could number the columns"):
+        table(tmp_path, f"{first}\n" + "0.5,1.0,2.5\n" * rows, None, [None] * 3)
+
+
+def test_too_few_columns_are_not_called_empty(tmp_path):
+    with pytest.raises(InputError, match="line 1 has too few numbers: the design takes 8"):
+        table(tmp_path, "0.5\n0.25\n", None, [None] * 8)
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [("b_width,A_Width", ["a width (cm)", "b width (cm)"]), ("b [V],a [V]", ["a", "b"]), ("t,T", ["T", "t"])],
+)
+def test_columns_are_found_by_names_that_are_spelt_otherwise(tmp_path, header, names):
+    assert table(tmp_path, f"{header}\n1,2\n", None, names).values.tolist() == [[2, 1]]
+
+
+def test_one_column_does_not_serve_two_inputs(tmp_path):
+    with pytest.raises(InputError, match="no column T"):
+        table(tmp_path, "t,u\n1,2\n", None, ["T", "t"])

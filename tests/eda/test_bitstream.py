@@ -86,6 +86,16 @@ def test_a_clock_that_the_pin_file_asks_for_must_be_met(design, tmp_path):
     assert not (tmp_path / "rtl" / "tanh.bin").exists()
 
 
+def test_the_paths_from_the_ports_must_meet_that_clock_too(tmp_path):
+    # All of its logic lies before its one register, where nextpnr times nothing.
+    design = hw.build("sin(x)", "s8f5", "s8f7", method="table", stages=1, device="25k", sim=None)
+    made = design.synth(bitstream=tmp_path / "rtl")
+    pins = tmp_path / "board.lpf"
+    pins.write_text(f'{Path(made.pins).read_text()}FREQUENCY PORT "clk" {3 * made.fmax_mhz:.0f} MHZ;\n')
+    with pytest.raises(hw.TargetError, match="the pin file asks for"):
+        design.synth(bitstream=tmp_path / "rtl", pins=pins, timing=False)
+
+
 def test_more_ports_than_pins_go_behind_a_harness(tmp_path):
     wide = hw.build("relu", "s24f8", axis=True, device="up5k", sim=None)
     made = wide.synth(bitstream=tmp_path / "rtl")

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
@@ -43,3 +44,10 @@ def test_a_tie_goes_to_the_lowest_class():
 def test_mistakes_are_named(job, message):
     with pytest.raises(hw.InputError, match=message):
         job()
+
+
+def test_a_frames_columns_are_picked_by_name():
+    network = hw.Network([hw.Layer([[1], [10]])], inputs=["a", "b"])
+    assert network(pd.DataFrame({"kind": ["cat"], "b": [2], "a": [3]})).tolist() == [[23]]
+    with pytest.raises(hw.InputError, match="an array or a DataFrame"):
+        network({"a": 1, "b": 2})

@@ -293,3 +293,16 @@ def test_two_networks_in_a_myhdl_design(tmp_path):
     assert seen == [5 + 6 + 2, 0]
     top(a, b, y, z).convert("Verilog", path=str(tmp_path), testbench=False)
     assert "module top" in (tmp_path / "top.v").read_text()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_target_out_of_reach_ends_cleanly():
+    network = random_model(1, [2, 3, 3], [["tanh"], ["linear"]])[0]
+    with pytest.raises(hw.TargetError):
+        quick(network, input="s3f2", ranges="-1:1", output="class", agreement=1)
+
+
+def test_rows_where_a_step_flips_are_left_out_of_every_figure():
+    network = random_model(3, [3, 4, 1], [["step"], ["linear"]])[0]
+    finding = quick(network, ranges="-1:1").summary()["judged"][0]
+    assert (finding["flips"] > 0, finding["rms"] <= finding["worst"]) == (True, True)

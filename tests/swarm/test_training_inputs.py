@@ -1,6 +1,7 @@
 import unicodedata
 
 import numpy as np
+import onnx
 import pytest
 from sklearn.datasets import load_iris
 
@@ -142,3 +143,22 @@ def test_a_step_is_the_steepest_sigmoid():
     genome = Genome([4, 2, 1, 3])
     position = genome.encoded(Task(X, Y, None, None).standardised(hw.Network(layers)))
     assert genome.slopes(position[None])[0, :3] == pytest.approx([16] * 3, rel=1e-4)
+
+
+def test_another_tools_model_is_not_overwritten(tmp_path):
+    training, path = hw.train(X, Y, restarts=1, swarm=hw.Swarm(10, 20)), tmp_path / "model.onnx"
+    training.save(training.save(path))
+    model = onnx.load(path)
+    model.producer_name = "pytorch"
+    for content in (model.SerializeToString(), b"not a model at all"):
+        path.write_bytes(content)
+        with pytest.raises(hw.InputError, match=r"model\.onnx was not written by hwneuron"):
+            training.save(path)
+        assert path.read_bytes() == content
+
+
+def test_a_training_builds_as_its_network():
+    training = hw.train(X, Y, restarts=1, swarm=hw.Swarm(10, 20))
+    assert hw.build(training, data=X, weight_bits=6, sim=None).network.sizes == training.network.sizes
+    with pytest.raises(hw.InputError, match="data="):
+        hw.build(training, X)

@@ -32,13 +32,20 @@ class _Notes(msgspec.Struct):
 
 def write_onnx(network: Network, path: Path) -> Path:
     opsets = [helper.make_opsetid("", OPSET)]
-    model = helper.make_model(_graph(network), ir_version=_IR_VERSION, opset_imports=opsets, producer_name="hwneuron")
+    model = helper.make_model(_graph(network), ir_version=_IR_VERSION, opset_imports=opsets, producer_name=_KEY)
     runs = [[(count, kind.name, dict(kind.parameters)) for count, kind in _runs(layer)] for layer in network.layers]
     classes, inputs = network.classes and list(network.classes), network.inputs and list(network.inputs)
     notes = _Notes(runs, network.softmax, classes or None, inputs or None)
     helper.set_model_props(model, {_KEY: msgspec.json.encode(notes).decode()})
     _replace_file(path, model.SerializeToString(deterministic=True))
     return path
+
+
+def is_own_file(path: Path) -> bool:
+    content = path.read_bytes()
+    with suppress(Exception):  # protobuf has errors of its own
+        return bool(onnx.ModelProto.FromString(content).producer_name == _KEY)
+    return False
 
 
 def as_written(model: onnx.ModelProto, tensors: Mapping[str, Array], name: str) -> Network | None:
