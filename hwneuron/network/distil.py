@@ -18,6 +18,7 @@ _SMOOTH = 0.1  # rounds off the price's corner at zero, in units of a weight tha
 # Training wins back most of what a removed neuron first seems to cost.
 _RECOVERED = 0.85
 _NEURONS_PER_REMOVAL = 64  # a wider layer loses several before it is measured again
+_CACHED_VALUES, _FEWEST_AT_ONCE = 1 << 17, 128  # training takes the rows in parts whose signals stay in the cache
 
 
 class _Scales(NamedTuple):
@@ -88,6 +89,8 @@ def _train(student: Student, examples: Examples, price: float, steps: int) -> St
     ]
     ends = np.cumsum([gain.size for gain in gains])[:-1]
     reaches = [np.square(block[:-1]).sum(axis=1) + 1e-6 for block in start[1:]]
+    count, rows = len(examples.rows), max(_CACHED_VALUES // max(map(len, student.biases)), _FEWEST_AT_ONCE)
+    parts = [Examples(*(values[at : at + rows] for values in examples)) for at in range(0, count, rows)]
 
     def unpack(flat: Array) -> tuple[list[Array], Student]:
         blocks = [part.reshape(gain.shape) for part, gain in zip(np.split(flat, ends), gains, strict=True)]
@@ -97,14 +100,17 @@ def _train(student: Student, examples: Examples, price: float, steps: int) -> St
 
     def objective(flat: Array) -> tuple[float, Array]:
         blocks, trial = unpack(flat)
-        found = trial.run(examples)
-        total, pull = np.square(found.residuals).mean(dtype=np.float64) / unit**2, found.residuals[:, None]
-        slopes = []
-        for layer, (scale, gain) in enumerate(zip(scales, gains, strict=True)):
-            by_sum = found.by_sum(layer) * pull
-            by_bias = by_sum.sum(axis=0)
-            by_weight = found.signals[layer].T @ by_sum - np.outer(scale.means, by_bias)
-            slopes.append(np.vstack([by_weight, by_bias]) * (2 / (len(pull) * unit**2)) / gain)
+        total, slopes = 0.0, [np.zeros_like(gain) for gain in gains]
+        for part in parts:
+            found = trial.run(part)
+            total += np.square(found.residuals).sum(dtype=np.float64) / (count * unit**2)
+            for layer, slope in enumerate(slopes):
+                by_sum = found.by_sum(layer) * found.residuals[:, None]
+                slope[:-1] += found.signals[layer].T @ by_sum
+                slope[-1] += by_sum.sum(axis=0)
+        for slope, scale, gain in zip(slopes, scales, gains, strict=True):
+            slope[:-1] -= np.outer(scale.means, slope[-1])
+            slope *= 2 / (count * unit**2) / gain
         for layer, block in enumerate(blocks):
             # A neuron's incoming weights matter in proportion to its outgoing ones.
             hidden = layer < len(reaches)
