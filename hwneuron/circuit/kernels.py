@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from hwneuron.circuit.tape import Array, Code
 
 SLICE_BITS = 11
-STRIP, GROUP = 1024, 16  # rows that an instruction runs on, and that are quantised together
+STRIP, GROUP = 512, 64  # rows that an instruction runs on, and that are quantised together
 
 
 def _in_own_width(instruction: str) -> Any:
@@ -22,6 +22,18 @@ def _in_own_width(instruction: str) -> Any:
 
 
 _times, _shifted = _in_own_width("mul"), _in_own_width("ashr")
+
+
+@intrinsic
+def _borrowed(context: Any, array: Any) -> Any:
+    """The array without its owner. Numba counts the references of each slice, which takes longer than a strip."""
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        view = context.make_array(array)(context, builder, operands[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
 
 
 @numba.njit(cache=True, forceinline=True)
@@ -107,24 +119,27 @@ def play_strips(
     results: Array,
     steps: Array,
 ) -> bool:
-    """See `Strips.run`. The scales and limits are repeated for a group of rows."""
+    """See `Strips.run`."""
     word, width = rows.dtype.type, table.shape[1]
-    flat, codes = table.reshape(-1), np.empty(len(scales), rows.dtype)
-    lowest, highest = limits[0], limits[1]
+    program, memory, rows = _borrowed(program), _borrowed(memory), _borrowed(rows)
+    flat, gathered = _borrowed(table).reshape(-1), np.empty(GROUP)
     for start in range(0, len(table), STRIP):
         count, unknown = min(STRIP, len(table) - start), False
         for first in range(0, count, GROUP):
             taken = min(GROUP, count - first)
             values = flat[(start + first) * width : (start + first + taken) * width]
             for i in range(len(values)):
-                scaled = values[i] * scales[i]
-                unknown |= scaled != scaled
-                scaled = scaled if scaled > lowest[i] else lowest[i]
-                codes[i] = word(np.rint(scaled if scaled < highest[i] else highest[i]))
+                unknown |= values[i] != values[i]
             for i in range(len(inputs)):
-                column, row = np.uint64(inputs[i, 0]), np.uint64(inputs[i, 1])
-                for j in range(GROUP):
-                    rows[row, np.uint64(first + j)] = codes[np.uint64(j * width) + column]
+                column, codes = np.uint64(inputs[i, 0]), rows[inputs[i, 1], first : first + taken]
+                scale, lowest, highest = scales[column], limits[0, column], limits[1, column]
+                # In two loops, so that the second is a vector one.
+                for j in range(taken):
+                    gathered[j] = values[np.uint64(j * width) + column]
+                for j in range(taken):
+                    scaled = gathered[j] * scale
+                    scaled = scaled if scaled > lowest else lowest
+                    codes[j] = word(np.rint(scaled if scaled < highest else highest))
         if unknown:
             return False
         for line in program:

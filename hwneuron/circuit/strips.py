@@ -50,10 +50,9 @@ class Strips:
 
         False if there was a NaN.
         """
-        from hwneuron.circuit.kernels import GROUP, STRIP, play_strips
+        from hwneuron.circuit.kernels import STRIP, play_strips
 
         rows = np.repeat(self._starts.astype(self._dtype)[:, None], STRIP, axis=1)
-        scales, limits = np.tile(scales, GROUP), np.tile(limits, GROUP)
         return play_strips(
             self._program, self._memory, rows, self._inputs, self._outputs, table, scales, limits, results, steps
         )
