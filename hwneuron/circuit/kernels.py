@@ -24,9 +24,8 @@ def _in_own_width(instruction: str) -> Any:
 _times, _shifted = _in_own_width("mul"), _in_own_width("ashr")
 
 
-@intrinsic
-def _borrowed(context: Any, array: Any) -> Any:
-    """The array without its owner. Numba counts the references of each slice, which takes longer than a strip."""
+def _without_owner(context: Any, array: Any) -> Any:
+    """For an array that the caller holds. Counting each slice's references takes longer than a strip."""
 
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         view = context.make_array(array)(context, builder, operands[0])
@@ -34,6 +33,9 @@ def _borrowed(context: Any, array: Any) -> Any:
         return view._getvalue()
 
     return array(array), generate
+
+
+_borrowed: Any = intrinsic(_without_owner)
 
 
 @numba.njit(cache=True, forceinline=True)
