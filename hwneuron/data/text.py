@@ -23,10 +23,11 @@ _WITH_UNIT = re.compile(r"\d+[ _]?(?!e\d)[^\W\d].*", re.I)  # a heading such as 
 _NUMBER = re.compile(r"\b\d+[.,]\d|\b\d+\s*$")
 _TITLE = re.compile(r"[^\W\d]+ [^;\t|,]*")  # begins with a word, and has no separator
 # A spreadsheet's errors are cells, in any language: #DIV/0!, #¡VALOR!, #N/D, #NV, or ##### in a narrow column.
-_ERROR = r"(?=[¡¿]?[^\W\d_])([^\sa-z1-9,;|]*[/!?][^\sa-z1-9,;|]*|NV|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI)([,;|\t]|\s*$)"
+_CAPITALS = r"[^\sa-z1-9,;|]{0,20}"
+_ERROR = rf"(?=[¡¿]?[^\W\d_])({_CAPITALS}[/!?]{_CAPITALS}|NV|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI)([,;|\t]|\s*$)"
 _COMMENT = re.compile(rf"\s*#(?![A-Z/0]+[!?]|N/A|{_ERROR}|#*[,;]\w)")  # and a lone # is a heading
 _ROWS_THAT_TELL = 3  # a header of numbers from a row
-_SURELY_NUMBERED = 8  # so many cells that count from 0 are a header, whatever follows
+_SURELY_NUMBERED = 8  # so many cells that count from 0 are never taken for data
 
 
 class Rows(NamedTuple):
@@ -211,9 +212,13 @@ def _is_numbered_header(rows: list[Row], training: bool) -> bool:
     several, counts = len(rest) >= _ROWS_THAT_TELL, numbers == list(range(len(numbers)))
     if words:
         return several and all(unlike) and words.isdisjoint(chain(*rest))
-    if counts and ((several and any(unlike)) or len(numbers) >= _SURELY_NUMBERED or not first[0]):
+    long = len(numbers) >= _SURELY_NUMBERED
+    if counts and (not first[0] or (several and (long or any(unlike)))):
         return True
-    doubtful = (several and training) or all(unlike) if counts else all(unlike) and len(rest) >= _SURELY_NUMBERED
+    if counts:
+        doubtful = long or all(unlike) or (several and training)
+    else:
+        doubtful = all(unlike) and len(rest) >= _SURELY_NUMBERED
     if doubtful and len(numbers) > 2:
         raise InputError(f"line {rows[0][0]} could number the columns or be a row. Give the columns a header of words.")
     return False

@@ -111,7 +111,7 @@ def _wrap(folder: Path, core: str, wrapper: Mapping[str, bytes], device: Device)
 def _asked_mhz(pins: bytes) -> float | None:
     """The highest in a pin file. nextpnr does not report a clock that has no path between two registers."""
     text = re.sub(rb"(#|//).*", b"", pins.lower())
-    found = re.findall(rb"frequency\s+(?:port\s+|net\s+)?\S+\s+(\d+\.?\d*(?:e[-+]?\d+)?)\b\s*(k?hz)?", text)
+    found = re.findall(rb"frequency\s+(?:port\s+|net\s+)?\S+\s+(\d+\.?\d*(?:e[-+]?\d+)?)\s*(k?hz)?", text)
     return max((float(number) / {b"": 1, b"khz": 1e3, b"hz": 1e6}[unit] for number, unit in found), default=None)
 
 

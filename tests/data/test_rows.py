@@ -213,6 +213,11 @@ def test_a_first_row_that_may_be_a_header_is_not_taken_for_a_sample(tmp_path, fi
         table(tmp_path, f"{first}\n" + "0.5,1.0,2.5\n" * rows, None, [None] * 3)
 
 
+def test_a_long_count_above_one_row_is_not_dropped(tmp_path):
+    with pytest.raises(InputError, match="line 1 could number the columns"):
+        table(tmp_path, "0,1,2,3,4,5,6,7\n7,6,5,4,3,2,1,0\n", None, [None] * 8)
+
+
 def test_too_few_columns_are_not_called_empty(tmp_path):
     with pytest.raises(InputError, match="line 1 has too few numbers: the design takes 8"):
         table(tmp_path, "0.5\n0.25\n", None, [None] * 8)
