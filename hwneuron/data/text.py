@@ -215,11 +215,9 @@ def _is_numbered_header(rows: list[Row], training: bool) -> bool:
     long = len(numbers) >= _SURELY_NUMBERED
     if counts and (not first[0] or (several and (long or any(unlike)))):
         return True
-    if counts:
-        doubtful = long or all(unlike) or (several and training)
-    else:
-        doubtful = all(unlike) and len(rest) >= _SURELY_NUMBERED
-    if doubtful and len(numbers) > 2:
+    may_count = counts and (long or (several and training))
+    stands_out = all(unlike) and (counts or len(rest) >= _SURELY_NUMBERED)
+    if (may_count or stands_out) and len(numbers) > 2:
         raise InputError(f"line {rows[0][0]} could number the columns or be a row. Give the columns a header of words.")
     return False
 
