@@ -306,3 +306,9 @@ def test_rows_where_a_step_flips_are_left_out_of_every_figure():
     network = random_model(3, [3, 4, 1], [["step"], ["linear"]])[0]
     finding = quick(network, ranges="-1:1").summary()["judged"][0]
     assert (finding["flips"] > 0, finding["rms"] <= finding["worst"]) == (True, True)
+
+
+def test_the_summary_counts_in_the_singular_and_knows_that_noise_is_clocked():
+    text = str(quick(hw.Network([hw.Neuron([1], 0, "stochastic_sigmoid")]), input="s4f1", weight_bits=4))
+    assert "1 neuron; 1 weight of" in text
+    assert "with clocked noise" in text

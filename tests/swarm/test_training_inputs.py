@@ -162,3 +162,9 @@ def test_a_training_builds_as_its_network():
     assert hw.build(training, data=X, weight_bits=6, sim=None).network.sizes == training.network.sizes
     with pytest.raises(hw.InputError, match="data="):
         hw.build(training, X)
+
+
+@pytest.mark.parametrize(("restarts", "named"), [(2, True), (12, False)])
+def test_only_a_few_flights_get_a_legend(restarts, named):
+    figure = hw.train(X, Y, restarts=restarts, swarm=hw.Swarm(5, 6), jobs=1).plot()
+    assert (figure.axes[0].get_legend() is not None) == named
