@@ -74,11 +74,14 @@ def read_samples(data: Any, label: Any, network: Network | None, ignore: Sequenc
     if ignore is None:
         titled = not any(map(str.isdecimal, rows.headings or ()))  # a number makes a poor name for a port
         return Samples(values, labels, own_names(rows.headings) if titled else None, source, column)
-    return _learnable(rows, Samples(values, labels, None, source, column), values, ignore, bool(network))
+    values, kept_names, ignored = _learnable(rows, values, ignore, fixed_inputs=network is not None)
+    return Samples(values, labels, kept_names, source, column, ignored)
 
 
-def _learnable(rows: Rows, samples: Samples, values: Floats, ignore: Sequence[str], fixed_inputs: bool) -> Samples:
-    """Without the columns that training must not learn from. They are made constant where they cannot go."""
+def _learnable(
+    rows: Rows, values: Floats, ignore: Sequence[str], fixed_inputs: bool
+) -> tuple[Floats, list[str] | None, list[str]]:
+    """The features that training may learn from, their names, and what was left out or else made constant."""
     headings = rows.headings or []
     counters = [i for i, heading in enumerate(headings) if i not in rows.unused and _counts_rows(heading, values[:, i])]
     kept = [index for index in range(values.shape[1]) if index not in (*counters, *rows.unused)]
@@ -90,11 +93,11 @@ def _learnable(rows: Rows, samples: Samples, values: Floats, ignore: Sequence[st
         *(headings[index] or "the column with no heading" for index in counters),
     ]
     if not fixed_inputs and headings and (left := own_names([headings[index] for index in kept])):
-        return samples._replace(values=values[:, kept], names=left, ignored=ignored)
+        return values[:, kept], left, ignored
     if not own_names(headings) and 0 in kept and _starts_with_a_counter(values[:, kept]):
         kept, ignored = kept[1:], [*ignored, "the first feature, which counts the rows"]
     values = np.where(np.isin(range(values.shape[1]), kept), values, values.mean(axis=0))
-    return samples._replace(values=values, names=own_names(headings), ignored=ignored)
+    return values, own_names(headings), ignored
 
 
 def _starts_with_a_counter(values: Floats) -> bool:

@@ -289,7 +289,7 @@ class Design(ABC):
             "method": self.method,
             "details": self.details,
             "estimated_luts": self._estimated_luts,
-            "estimated_rams": estimate_rams(self.module.hardware, FABRICS[self.device.target]),
+            "estimated_rams": self._estimated_rams[self.device.target],
             "target": self.device.target,
             "device": self.device.name,
             "latency": self.latency,
@@ -332,3 +332,8 @@ class Design(ABC):
     @cached_property
     def _estimated_luts(self) -> int:
         return round(estimate_luts(self.module.hardware, FABRICS[self.device.target]))
+
+    @cached_property
+    def _estimated_rams(self) -> dict[str, int]:
+        """By target."""
+        return {target: estimate_rams(self.module.hardware, fabric) for target, fabric in FABRICS.items()}

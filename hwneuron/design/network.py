@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hwneuron.circuit.fabric import FABRICS
-from hwneuron.circuit.rams import estimate_rams
 from hwneuron.design.design import Design
 from hwneuron.design.manifest import Source
 from hwneuron.design.rows import RowRunner, Samples
@@ -61,13 +59,12 @@ class NetworkDesign(Design):
     def summary(self) -> dict[str, Any]:
         hardware = self._hardware_summary()
         luts = (self.placed and self.placed.logic_cells) or hardware["estimated_luts"] * _CELLS_PER_LUT
-        rams = {target: estimate_rams(self.module.hardware, fabric) for target, fabric in FABRICS.items()}
         shared = self.quantisation.get("shared")
         needs = {"logic_cells": luts, "dsps": shared["dsps"] if shared else 0}
         fits = [
             name
             for name, part in DEVICES.items()
-            if part.luts and not short_of(part, needs | {"brams": rams[part.target]})
+            if part.luts and not short_of(part, needs | {"brams": self._estimated_rams[part.target]})
         ]
         kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]
 

@@ -38,10 +38,7 @@ def load_model(path: Path) -> onnx.ModelProto:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}.") from None
-    try:
-        model = onnx.load_model_from_string(content)
-    except Exception:  # each of protobuf's back ends has errors of its own
-        model = onnx.ModelProto()
+    model = parsed(content)
     if not (model.graph.output and model.opset_import):
         state = "is cut short, or is not an ONNX model" if content else "is empty"
         raise InputError(f"the file {state}. Export the network to ONNX again.")
@@ -103,3 +100,11 @@ def _external_bytes(tensor: onnx.TensorProto, folder: Path) -> bytes:
             return file.read(min(max(int(entries.get("length", longest)), 0), longest))
     except (OSError, RuntimeError) as error:
         raise InputError(f"cannot read tensor {tensor.name!r} from {location!r}: {error}.") from None
+
+
+def parsed(content: bytes) -> onnx.ModelProto:
+    """An empty model where the bytes are none."""
+    try:
+        return onnx.load_model_from_string(content)
+    except Exception:  # each of protobuf's back ends has errors of its own
+        return onnx.ModelProto()

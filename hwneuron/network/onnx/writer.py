@@ -15,7 +15,7 @@ from hwneuron.errors import InputError
 from hwneuron.network.firing import Response, ResponseLike, response
 from hwneuron.network.model import Label, Layer, Network
 from hwneuron.network.onnx.builder import OPSET, Builder
-from hwneuron.network.onnx.files import Array
+from hwneuron.network.onnx.files import Array, parsed
 
 _IR_VERSION, _KEY = 8, "hwneuron"
 _FLOAT = onnx.TensorProto.FLOAT
@@ -42,10 +42,7 @@ def write_onnx(network: Network, path: Path) -> Path:
 
 
 def is_own_file(path: Path) -> bool:
-    content = path.read_bytes()
-    with suppress(Exception):  # protobuf has errors of its own
-        return bool(onnx.ModelProto.FromString(content).producer_name == _KEY)
-    return False
+    return bool(parsed(path.read_bytes()).producer_name == _KEY)
 
 
 def as_written(model: onnx.ModelProto, tensors: Mapping[str, Array], name: str) -> Network | None:
