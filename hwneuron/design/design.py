@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwneuron import eda
 from hwneuron.axis import Axis
@@ -115,6 +116,10 @@ class Design(ABC):
     def run_codes(self, codes: Samples) -> Integers:
         """What the hardware gives for integer codes."""
         return self._runner.codes(codes)[()]
+
+    def predict(self, x: Samples) -> NDArray[Any]:
+        """The label of the class that the hardware gives each row."""
+        raise InputError("only a network's design has classes. Use `run`.")
 
     def count_clipped(self, x: Samples, rounding: Rounding | str = Rounding.TIES_EVEN) -> int:
         """How many of the values `run` would saturate."""

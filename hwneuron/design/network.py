@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwneuron.design.design import Design
 from hwneuron.design.manifest import Source
@@ -16,6 +17,7 @@ from hwneuron.design.vectors import network_inputs
 from hwneuron.eda.cosimulate import Simulator
 from hwneuron.eda.devices import DEVICES
 from hwneuron.eda.fit import short_of
+from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network import Network
 from hwneuron.network.judging import reference_for, wanted_outputs
@@ -41,6 +43,20 @@ class NetworkDesign(Design):
     def classes(self) -> tuple[Any, ...] | None:
         """The label that each class's index stands for."""
         return self.network.classes
+
+    def predict(self, x: Samples) -> NDArray[Any]:
+        """The label of the class that the hardware gives each row. A model with no labels numbers its classes."""
+        return self.labels_of(self.run(x))
+
+    def labels_of(self, outputs: Floats) -> NDArray[Any]:
+        """The label for each row of results from `run`."""
+        if self.quantisation["output"] == "class":
+            indexes = np.asarray(outputs).astype(np.int64)
+        elif self.network.is_classifier:
+            indexes = self.network.class_of(outputs if len(self.outputs) > 1 else np.asarray(outputs)[..., None])
+        else:
+            raise InputError("this design gives scores, and its model has no classes. Use `run`.")
+        return np.array(self.classes or range(self.network.class_count))[indexes]
 
     def reference(self, x: Samples) -> Floats:
         """The float model's class, scores or probabilities, shaped as `run` gives them."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hwneuron.report.fit import fit_text
 from hwneuron.report.hardware import design_report, target_card
 from hwneuron.report.page import Card, Report
 from hwneuron.report.panels import Panel, Series
@@ -108,7 +109,7 @@ def _rows(summary: Summary) -> list[Row]:
     used = f"{summary['inputs_used']} of {len(summary['inputs'])} are read"
     rows.append(("features", f"{used}; {summary['inputs_saturated']:.2%} of their values saturate"))
     rows += [(f"layer {number}", _layer(summary, number)) for number in range(len(summary["layers"]))]
-    rows.append(("size", f"{size(summary)}; {_fit(summary)}"))
+    rows.append(("size", f"{size(summary)}; {fit_text(summary)}"))
     return [*rows, *verified_rows(summary)]
 
 
@@ -203,18 +204,6 @@ def _finding(summary: Summary, finding: Summary) -> str:
     flips = f"; a step flips on {finding['flips']:,}, which are left out" * bool(finding["flips"])
     others = f"worst {finding['worst']:.4g}, RMS {finding['rms']:.3g}"
     return f"within {finding['bound']:.4g} on 99.9% of {rows}; {others}{flips}"
-
-
-def _fit(summary: Summary) -> str:
-    if summary["device"] in summary["fits"]:
-        return f"it should fit the {summary['device']}"
-    if summary["target"] == "xilinx":
-        return "choose a part to suit"
-    if summary["fits"]:
-        return f"too large for the {summary['device']}, but it should fit the {', '.join(summary['fits'])}"
-    if summary["shared"]:
-        return "it fits no device that hwneuron knows"
-    return "fully parallel, it fits no device that hwneuron knows: share its multipliers with --interval"
 
 
 def _layer(summary: Summary, number: int) -> str:
