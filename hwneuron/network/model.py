@@ -125,10 +125,20 @@ class Neuron(Layer):
         super().__init__(finite("the weights", weights).reshape(-1, 1), bias, [activation])
 
 
+def _names(given: Sequence[str] | None, count: int, what: str) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    names = tuple(map(storable, [given] if isinstance(given, str) else given))
+    if not len(names) == len(set(names)) == count:
+        raise InputError(f"the network has {count} {what}, and each needs a name of its own.")
+    return names
+
+
 class Network:
     """Layers in a row. The last one's outputs are the scores.
 
-    With `softmax`, or with the labels of its `classes`, it is a classifier. `inputs` names the features.
+    With `softmax`, or with the labels of its `classes`, it is a classifier.
+    `inputs` names the features, and `outputs` the scores.
     """
 
     def __init__(
@@ -138,6 +148,7 @@ class Network:
         softmax: bool = False,
         classes: Sequence[Label] | None = None,
         inputs: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
         name: str = "network",
     ) -> None:
         self.layers = tuple(layer if isinstance(layer, Layer) else Layer.of(layer) for layer in layers)
@@ -154,17 +165,22 @@ class Network:
             if classes is None
             else tuple(storable(c) if isinstance(c, str) else c for c in np.asarray(classes).tolist())
         )
-        self.inputs = None if inputs is None else tuple(map(storable, inputs))
+        self.inputs = _names(inputs, self.sizes[0], "inputs")
+        self.outputs = _names(outputs, self.sizes[-1], "outputs")
         if self.classes is not None and len(self.classes) != self.class_count:
             raise InputError(f"{self.sizes[-1]} outputs cannot stand for {len(self.classes)} classes.")
-        if self.inputs is not None and (len(self.inputs), len(set(self.inputs))) != (self.sizes[0],) * 2:
-            raise InputError(f"the network has {self.sizes[0]} inputs, and each needs a name of its own.")
+
+    def replace(self, **changes: Any) -> "Network":
+        """A copy, with some of the constructor's arguments changed."""
+        kept = {name: getattr(self, name) for name in ("layers", "softmax", "classes", "inputs", "outputs", "name")}
+        return Network(**kept | changes)
 
     @staticmethod
-    def from_onnx(path: str | os.PathLike[str]) -> "Network":
+    def from_onnx(path: str | os.PathLike[str], outputs: str | Sequence[str] = ()) -> "Network":
+        """`outputs` names those of the graph's outputs to read, in the order that their scores are to have."""
         from hwneuron.network.onnx import read_onnx
 
-        return read_onnx(Path(path))
+        return read_onnx(Path(path), [outputs] if isinstance(outputs, str) else list(outputs or ()))
 
     @staticmethod
     def from_sklearn(model: Any) -> "Network":

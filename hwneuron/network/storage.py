@@ -27,6 +27,7 @@ class _Network(msgspec.Struct):
     classes: list[Label | bool] | None
     inputs: list[str] | None
     name: str
+    outputs: list[str] | None = None
 
 
 def network_to_json(network: Network) -> bytes:
@@ -40,6 +41,8 @@ def network_to_json(network: Network) -> bytes:
         for layer in network.layers
     ]
     facts = {name: getattr(network, name) for name in ("softmax", "classes", "inputs", "name")}
+    if network.outputs:
+        facts["outputs"] = network.outputs
     return msgspec.json.encode({"layers": layers, **facts}, enc_hook=lambda array: array.tolist())
 
 
@@ -52,4 +55,11 @@ def network_from_json(text: bytes) -> Network:
             scale, zero_point, lo, hi = map(np.array, (rule.scale, rule.zero_point, rule.lo, rule.hi))
             quantiser = Quantiser(scale, zero_point, lo, hi, rule.rounding)
         layers.append(Layer(layer.weights, layer.biases, list(layer.activations), quantiser))
-    return Network(layers, softmax=stored.softmax, classes=stored.classes, inputs=stored.inputs, name=stored.name)
+    return Network(
+        layers,
+        softmax=stored.softmax,
+        classes=stored.classes,
+        inputs=stored.inputs,
+        outputs=stored.outputs,
+        name=stored.name,
+    )

@@ -1,15 +1,12 @@
-"""The end of a classifier: probabilities, a label, and the network that a graph's outputs describe."""
+"""The end of a classifier: probabilities, and a label."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import onnx
 
 from hwneuron.activations import activation
 from hwneuron.errors import InputError
-from hwneuron.network.model import Network
 from hwneuron.network.onnx import casts, layout
 from hwneuron.network.onnx.files import Array, read_texts
 from hwneuron.network.onnx.node import Handler, Node
@@ -30,7 +27,7 @@ class Head:
     is_log: bool = False
 
 
-def _head(value: Signal | Head) -> Head:
+def as_head(value: Signal | Head) -> Head:
     """Two probabilities from a sigmoid, [1 - p, p] or [sigmoid(-u), sigmoid(u)], are the softmax of [0, u]."""
     if isinstance(value, Head):
         return value
@@ -59,7 +56,7 @@ def _softmax(node: Node) -> Head:
 
 
 def _arg_max(node: Node) -> Head:
-    head = _head(node.inputs[0])
+    head = as_head(node.inputs[0])
     _require_row(head.scores, node.get("axis", 0))
     if node.get("select_last_index", 0):
         raise InputError("it gives a tie to the last class, and hwneuron to the first. Set select_last_index to 0.")
@@ -73,7 +70,7 @@ def _labels(node: Node) -> Array:
 
 
 def _zip_map(node: Node) -> Head:
-    return replace(_head(node.inputs[0]), classes=_labels(node))
+    return replace(as_head(node.inputs[0]), classes=_labels(node))
 
 
 def _linear_classifier(node: Node) -> list[Signal | Head]:
@@ -83,11 +80,11 @@ def _linear_classifier(node: Node) -> list[Signal | Head]:
     scores = linear_model(node, len(classes))
     scores = scores.activated([_SIGMOID]) if transform == "LOGISTIC" else scores
     result = Head(scores, softmax=True) if transform == "SOFTMAX" else scores
-    return [replace(_head(result), classes=classes, is_label=True), result]
+    return [replace(as_head(result), classes=classes, is_label=True), result]
 
 
 def _normalizer(node: Node) -> Head:
-    head = _head(node.inputs[0])
+    head = as_head(node.inputs[0])
     if not head.softmax or head.is_log or node.get("norm", "MAX") != "L1":
         raise InputError("it divides by a norm of the data, which no dense layer can do. Export the model without it.")
     return head
@@ -112,24 +109,6 @@ def after_head(node: Node) -> Head:
     elif node.op == ("Exp" if head.is_log else "Log"):
         return replace(head, is_log=not head.is_log)
     raise InputError("it follows a softmax or a label, which must come last. Export the network up to there.")
-
-
-def network_of(outputs: Mapping[str, Any], inputs: list[str] | None, name: str) -> Network:
-    for output, value in outputs.items():
-        if not isinstance(value, Signal | Head):
-            raise InputError(f"output {output!r} is not a float function of the inputs. Export the network's scores.")
-    heads = {output: _head(value) for output, value in outputs.items()}
-    chief = max(heads, key=lambda output: (heads[output].is_label, heads[output].softmax))
-    scores, classes = heads[chief].scores, heads[chief].classes
-    for output, head in heads.items():
-        # Beside the label of two classes, the second one's score may stand alone.
-        second = heads[chief].is_label and scores.size == 2 and head.scores.equals(scores.taken(np.array([1])))
-        if not (second or head.scores.equals(scores)):
-            raise InputError(f"outputs {chief!r} and {output!r} come from different scores. Export only one of them.")
-        classes = head.classes if classes is None else classes
-    softmax = any(head.softmax for head in heads.values())
-    labels = None if classes is None else classes.tolist()
-    return Network(scores.layers(), softmax=softmax, classes=labels, inputs=inputs, name=name)
 
 
 HANDLERS: dict[str, Handler] = {

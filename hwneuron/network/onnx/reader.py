@@ -1,19 +1,21 @@
 """Reading a dense network from an ONNX graph, by following the data from node to node."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 
 from hwneuron.errors import InputError
-from hwneuron.network.model import Network
+from hwneuron.network.model import Layer, Network
 from hwneuron.network.onnx import casts, constants, elementwise, heads, layout, products, quantisers
 from hwneuron.network.onnx.files import Array, Budget, load_model, read_tensor
 from hwneuron.network.onnx.node import Handler, Node, standard_attributes
+from hwneuron.network.onnx.outputs import choice_hint, chosen_outputs, network_of
 from hwneuron.network.onnx.signal import Layout, Signal, Stage, check_weights
 from hwneuron.network.onnx.writer import as_written
 
@@ -21,32 +23,77 @@ _OLDEST_OPSET = 6
 _STAND_INS = (13, 17)  # for a batch size that the graph leaves open
 _STANDARD = ("", "ai.onnx", "ai.onnx.ml")
 _QONNX = ("qonnx.custom_op.general", "finn.custom_op.general", "onnx.brevitas")
+_VALUES_READ = {"Shape": 0, "CastLike": 1}  # of how many inputs; any other operator reads them all
 _ON_EITHER = quantisers.HANDLERS | {"Shape": layout.shape_of}
 _ON_DATA = elementwise.HANDLERS | products.HANDLERS | layout.HANDLERS | heads.HANDLERS | _ON_EITHER
 _ON_DATA |= {"Cast": casts.cast}
 _ON_CONSTANTS: dict[str, Handler] = {**dict.fromkeys(constants.FOLDABLE, constants.folded), **_ON_EITHER}
 
 
-def read_onnx(path: Path) -> Network:
+def read_onnx(path: Path, outputs: Sequence[str] = ()) -> Network:
     try:
         # Overflow and NaN are looked for after each node, which the error can then name.
         with np.errstate(all="ignore"):
-            return _network(load_model(path), path)
+            model = load_model(path)
+            chosen = chosen_outputs(model.graph, outputs)
+            return _chosen(model, path, chosen) if chosen else _whole(model, path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _network(model: onnx.ModelProto, path: Path) -> Network:
+def _whole(model: onnx.ModelProto, path: Path) -> Network:
+    try:
+        return _network(model, path, [])
+    except InputError as error:
+        if len(model.graph.output) == 1:
+            raise
+        raise InputError(f"{error} {choice_hint(model.graph)}") from None
+
+
+def _chosen(model: onnx.ModelProto, path: Path, outputs: list[str]) -> Network:
+    network = _network(model, path, outputs)
+    if len(model.graph.output) == 1:
+        return network.replace(outputs=None)
+    if network.softmax and network.classes is None:
+        # The classes of the probabilities are often known only to the label beside them.
+        with suppress(InputError):
+            return network.replace(classes=_network(model, path, []).classes)
+    return network
+
+
+def _network(model: onnx.ModelProto, path: Path, chosen: list[str]) -> Network:
+    """Of the chosen outputs, or with none of them all."""
     budget = Budget()
-    tensors = {tensor.name: read_tensor(tensor, path.parent, budget) for tensor in model.graph.initializer}
-    if written := as_written(model, tensors, path.stem):
+    needed = _needed(model.graph, chosen)
+    stored = (tensor for tensor in model.graph.initializer if tensor.name in needed.tensors)
+    tensors = {tensor.name: read_tensor(tensor, path.parent, budget) for tensor in stored}
+    if written := as_written(model, tensors, path.stem, chosen):
         return written
     first, second = (_Reader(model, path, tensors, copy(budget), batch) for batch in _STAND_INS)
-    network = first.network()
+    network = first.network(needed, chosen)
     # A stand-in for the batch size may shape a tensor, but must never reach the network.
-    if first.shows_batch_size and _contents(network) != _contents(second.network()):
+    if first.shows_batch_size and _contents(network) != _contents(second.network(needed, chosen)):
         raise InputError("its result depends on the batch size, which a Shape node reads. Export it for one sample.")
     return network
+
+
+class _Needed(NamedTuple):
+    nodes: list[tuple[int, onnx.NodeProto]]  # in order, each with its position in the graph
+    tensors: set[str]
+    values: set[str]  # the tensors of which more is needed than a shape or a type
+
+
+def _needed(graph: onnx.GraphProto, chosen: list[str]) -> _Needed:
+    tensors = set(chosen or (output.name for output in graph.output))
+    values = set(tensors)
+    nodes = []
+    for number, proto in reversed(list(enumerate(graph.node))):
+        if any(name in tensors for name in proto.output if name):
+            nodes.append((number, proto))
+            tensors.update(proto.input)
+        if any(name in values for name in proto.output if name):
+            values.update(proto.input[: _VALUES_READ.get(proto.op_type)])
+    return _Needed(nodes[::-1], tensors, values)
 
 
 def _contents(network: Network) -> list[object]:
@@ -67,23 +114,29 @@ class _Reader:
         if self._opset < _OLDEST_OPSET:
             raise InputError(f"its opset is {self._opset}. Export the network with opset {_OLDEST_OPSET} or later.")
         self._values: dict[str, Any] = dict(tensors)
+        self._stored = {tensor.name for tensor in self._graph.initializer}
         self._types = {entry.name: entry.type.tensor_type.elem_type for entry in self._graph.input}
         self._batch_is_open = self.shows_batch_size = False
 
-    def network(self) -> Network:
-        names = self._declare_inputs()
-        for number, proto in self._needed_nodes():
+    def network(self, needed: _Needed, chosen: list[str]) -> Network:
+        fed = [entry for entry in self._graph.input if entry.name not in self._stored]
+        if chosen:
+            fed = [entry for entry in fed if entry.name in needed.tensors]
+        features = self._declare_inputs(fed)
+        for number, proto in needed.nodes:
             try:
                 self._run(proto)
             except Exception as error:  # nothing has checked the graph, so NumPy and onnx may raise anything
                 cause = str(error) if isinstance(error, InputError) else _malformed(error)
                 raise InputError(f"node {proto.name or number!r} ({proto.op_type}): {cause}") from error
-        outputs = {output.name: self._values.get(output.name) for output in self._graph.output}
-        return heads.network_of(outputs, names, self._path.stem)
+        names = chosen or [output.name for output in self._graph.output]
+        network = network_of({name: self._values.get(name) for name in names}, bool(chosen))
+        if chosen:
+            features = {name: positions for name, positions in features.items() if name in needed.values}
+        return self._on_features(network, features)
 
-    def _declare_inputs(self) -> list[str] | None:
-        """Gives the names of the features, if each is an input of its own."""
-        fed = [entry for entry in self._graph.input if entry.name not in self._values]
+    def _declare_inputs(self, fed: list[onnx.ValueInfoProto]) -> dict[str, range]:
+        """Gives each input's positions among the features."""
         layouts = [self._layout(entry) for entry in fed]
         if len({each.batch for each in layouts}) != 1:
             raise InputError(
@@ -91,11 +144,22 @@ class _Reader:
                 f"Its inputs are {[entry.name for entry in fed[:8]]}."
             )
         check_weights(total := sum(each.size for each in layouts))
-        features, start = Stage(total).outputs(Layout((total,), None, layouts[0].batch)), 0
+        features = Stage(total).outputs(Layout((total,), None, layouts[0].batch))
+        positions = {}
+        start = 0
         for entry, each in zip(fed, layouts, strict=True):
             self._values[entry.name] = features.taken(each.positions + start, each.axis)
+            positions[entry.name] = range(start, start + each.size)
             start += each.size
-        return [entry.name for entry in fed] if len(fed) == total > 1 else None
+        return positions
+
+    def _on_features(self, network: Network, features: Mapping[str, range]) -> Network:
+        """With only these inputs. They name the features if each is one column."""
+        rows = [position for positions in features.values() for position in positions]
+        first, *others = network.layers
+        first = Layer(first.weights[rows], first.biases, list(first.activations), first.quantiser)
+        names = list(features) if len(features) == len(rows) > 1 else None
+        return network.replace(layers=[first, *others], inputs=names, name=self._path.stem)
 
     def _layout(self, entry: onnx.ValueInfoProto) -> Layout:
         tensor = entry.type.tensor_type
@@ -108,14 +172,6 @@ class _Reader:
             self._batch_is_open = True
             return Layout((1, *shape[1:]), 0, self._any_batch)
         return Layout(shape) if shape[0] == 1 or len(shape) == 1 else Layout((1, *shape[1:]), 0, shape[0])
-
-    def _needed_nodes(self) -> Iterator[tuple[int, onnx.NodeProto]]:
-        wanted, needed = {output.name for output in self._graph.output}, []
-        for number, proto in reversed(list(enumerate(self._graph.node))):
-            if any(name in wanted for name in proto.output if name):
-                wanted.update(proto.input)
-                needed.append((number, proto))
-        return reversed(needed)
 
     def _run(self, proto: onnx.NodeProto) -> None:
         for name in proto.input:

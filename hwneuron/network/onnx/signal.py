@@ -70,6 +70,14 @@ class Stage:
     def before(self) -> "Stage | None":
         return self.sums.stage if self.sums else None
 
+    @property
+    def chain(self) -> list["Stage"]:
+        """The network's inputs, and each layer up to this one."""
+        stages = [self]
+        while before := stages[-1].before:
+            stages.append(before)
+        return stages[::-1]
+
     def outputs(self, layout: Layout) -> "Signal":
         return Signal(self, sparse.eye_array(self.size, format="csc"), np.zeros(self.size), layout)
 
@@ -150,11 +158,11 @@ class Signal:
         return self if self.is_layer_output else self.activated()
 
     def layers(self) -> list[Layer]:
-        found, stage = [], self.as_layer_output().stage
-        while (sums := stage.sums) is not None:
-            found.append(Layer(sums.matrix.toarray(), sums.offset, list(stage.activations), stage.quantiser))
-            stage = sums.stage
-        return found[::-1]
+        return [
+            Layer(stage.sums.matrix.toarray(), stage.sums.offset, list(stage.activations), stage.quantiser)
+            for stage in self.as_layer_output().stage.chain
+            if stage.sums
+        ]
 
 
 def side_by_side(signals: Sequence[Signal]) -> Signal:

@@ -16,18 +16,20 @@ from hwneuron.network.firing import Response, ResponseLike, response
 from hwneuron.network.model import Label, Layer, Network
 from hwneuron.network.onnx.builder import OPSET, Builder
 from hwneuron.network.onnx.files import Array, parsed
+from hwneuron.network.onnx.outputs import score_names
 
 _IR_VERSION, _KEY = 8, "hwneuron"
 _FLOAT = onnx.TensorProto.FLOAT
 
 
-class _Notes(msgspec.Struct):
-    """What a graph does not show: where its layers end, the names of their activations, and those of the inputs."""
+class _Notes(msgspec.Struct, omit_defaults=True):
+    """What a graph does not show: where its layers end, and the names of activations, inputs and scores."""
 
     layers: list[list[tuple[int, str, dict[str, float]]]]  # runs of neurons: how many, and their activation
     softmax: bool
     classes: list[bool | Label] | None
     inputs: list[str] | None
+    outputs: tuple[str, ...] | None = None
 
 
 def write_onnx(network: Network, path: Path) -> Path:
@@ -35,7 +37,7 @@ def write_onnx(network: Network, path: Path) -> Path:
     model = helper.make_model(_graph(network), ir_version=_IR_VERSION, opset_imports=opsets, producer_name=_KEY)
     runs = [[(count, kind.name, dict(kind.parameters)) for count, kind in _runs(layer)] for layer in network.layers]
     classes, inputs = network.classes and list(network.classes), network.inputs and list(network.inputs)
-    notes = _Notes(runs, network.softmax, classes or None, inputs or None)
+    notes = _Notes(runs, network.softmax, classes or None, inputs or None, network.outputs)
     helper.set_model_props(model, {_KEY: msgspec.json.encode(notes).decode()})
     _replace_file(path, model.SerializeToString(deterministic=True))
     return path
@@ -45,7 +47,7 @@ def is_own_file(path: Path) -> bool:
     return bool(parsed(path.read_bytes()).producer_name == _KEY)
 
 
-def as_written(model: onnx.ModelProto, tensors: Mapping[str, Array], name: str) -> Network | None:
+def as_written(model: onnx.ModelProto, tensors: Mapping[str, Array], name: str, chosen: list[str]) -> Network | None:
     """The network in the model's notes, but only if writing it gives this graph: another tool may have edited it."""
     with suppress(KeyError, TypeError, ValueError, msgspec.DecodeError):
         notes = msgspec.json.decode({entry.key: entry.value for entry in model.metadata_props}[_KEY], type=_Notes)
@@ -59,11 +61,23 @@ def as_written(model: onnx.ModelProto, tensors: Mapping[str, Array], name: str) 
             for count, kind, parameters in runs:
                 kinds += [response((kind, parameters))] * min(count, biases.size - len(kinds))
             layers.append(Layer(weights, biases, kinds))
-        network = Network(layers, softmax=notes.softmax, classes=notes.classes, inputs=notes.inputs, name=name)
+        network = Network(
+            layers, softmax=notes.softmax, classes=notes.classes, inputs=notes.inputs, outputs=notes.outputs, name=name
+        )
         graph, parts = _graph(network), ("node", "initializer", "input", "output")
         if all(getattr(graph, part) == getattr(model.graph, part) for part in parts):
-            return network
+            return _narrowed(network, chosen)
     return None
+
+
+def _narrowed(network: Network, chosen: list[str]) -> Network:
+    """A classifier as only its chosen outputs show it."""
+    named = [output for output in chosen if output != "label"]
+    if not (named and network.is_classifier):
+        return network
+    if network.outputs is None:
+        network = network.replace(outputs=score_names({named[0]: network.sizes[-1]}))
+    return network.replace(softmax=False, classes=None) if chosen == ["scores"] else network
 
 
 def _tensor_names(layer: int) -> tuple[str, str]:
