@@ -21,6 +21,7 @@ from hwneuron.approx.strategy import EFFORTS
 from hwneuron.arguments import check_max_error, choice, real, whole
 from hwneuron.axis.layout import MAX_WIDTH, PORT_NAMES
 from hwneuron.building.emit import with_extras
+from hwneuron.building.fit import check_fit
 from hwneuron.building.functions import build_function, read_function
 from hwneuron.building.request import Request, flag
 from hwneuron.building.streams import build_composition, build_unit
@@ -87,7 +88,7 @@ def build(
     checkers = [] if sim is None else _checkers(simulator(sim), request)
     _LOG.info("Searching for a small circuit.")
     untimed = make(request)
-    design = with_extras(with_timing(untimed, request), untimed.circuit, request)
+    design = with_extras(check_fit(with_timing(untimed, request), request), untimed.circuit, request)
     return replace(design, verifications=tuple(map(design.verify, checkers)))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hwneuron.axis.parallel import streamed
 from hwneuron.building.emit import with_verilog
+from hwneuron.building.fit import refuse_if_far_too_large
 from hwneuron.building.request import Request
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.circuit.pipeline import Pipeliner
@@ -76,6 +77,7 @@ def with_timing(design: Design, request: Request) -> Design:
 
 def placed(design: Design, fmax: float) -> tuple[Design, float]:
     """After place and route, and its frequency. A constant has no path to time."""
+    refuse_if_far_too_large(design)
     found = design.synth(goal_mhz=fmax)
     _LOG.info("A latency of %d reaches %s MHz.", design.latency, found.fmax_mhz)
     return replace(design, placed=found), found.fmax_mhz or math.inf

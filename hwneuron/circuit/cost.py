@@ -1,4 +1,4 @@
-"""An estimate of the LUTs that synthesis gives a circuit, to rank candidates without running it."""
+"""Estimates of the LUTs and flip-flops that synthesis gives a circuit, without running it."""
 
 from collections import Counter
 
@@ -14,6 +14,22 @@ from hwneuron.fixed import Integers
 
 def estimate_luts(circuit: Circuit, fabric: Fabric = FABRICS["ice40"]) -> float:
     return sum(luts for _, luts in node_luts(circuit, fabric))
+
+
+def estimate_flip_flops(circuit: Circuit, fabric: Fabric) -> int:
+    """The bits of its registers, but for those that are part of a block RAM."""
+    if not circuit.registers:
+        return 0
+    circuit = expand_sums(circuit)
+    zeros = _low_zeros(circuit)
+    needed = _needed_bits(circuit)
+    rams = block_rams(circuit, fabric)
+    sources = {position: circuit.nodes[position].args[0] for position in circuit.registers}
+    return sum(
+        (needed[position] >> zeros[source]).bit_count()
+        for position, source in sources.items()
+        if position not in rams and source not in rams
+    )
 
 
 def node_luts(circuit: Circuit, fabric: Fabric) -> list[tuple[Node, float]]:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from hwneuron import eda
 from hwneuron.axis import Axis
-from hwneuron.circuit import Circuit, estimate_luts
+from hwneuron.circuit import Circuit, estimate_luts, ops
+from hwneuron.circuit.cost import estimate_flip_flops
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.circuit.rams import estimate_rams
 from hwneuron.design.bitstream import Bitstream, write_bitstream
@@ -26,7 +27,7 @@ from hwneuron.design.runner import Runner
 from hwneuron.design.verification import STORED_VECTORS, Verification, checked_count, fingerprint, with_outputs
 from hwneuron.eda.cosimulate import Simulator
 from hwneuron.eda.devices import Device, choose_device
-from hwneuron.eda.fit import FitError
+from hwneuron.eda.fit import FitError, estimated_needs
 from hwneuron.eda.gates import as_gates, gate_simulator
 from hwneuron.eda.synthesis import Synthesis, synthesise
 from hwneuron.errors import InputError, VerificationError
@@ -59,7 +60,7 @@ class Design(ABC):
     tables: bool = False  # whether the folder has the tables and weights as data files
     axis: Axis | None = None  # with stream ports, the hardware; `circuit` is then what it computes for each sample
     verifications: tuple[Verification, ...] = ()
-    placed: Synthesis | None = None  # the place and route that confirmed --fmax
+    placed: Synthesis | None = None  # the tools' counts, where the build had to confirm --fmax or --device
     edited: tuple[str, ...] = ()  # the files of its HDL or its circuit that were changed after the build
 
     @property
@@ -214,7 +215,19 @@ class Design(ABC):
                 return synthesise(self.sources, self.module.pins, part, timing, goal_mhz)
             return write_bitstream(self, Path(bitstream), part, timing, None if pins is None else Path(pins), around)
         except FitError as error:
-            raise error.advised(remedies(self.summary(), error.short, part.dsps)) from None
+            raise self.with_remedies(error) from None
+
+    def with_remedies(self, error: FitError) -> FitError:
+        """The error, with the options of `build` that would help this design."""
+        return error.advised(remedies(self.summary(), error.short, error.device.dsps))
+
+    @cached_property
+    def needs(self) -> dict[str, int]:
+        """The resources that it takes, apart from pins: as the tools counted them, or else by estimate."""
+        if self.placed:
+            return self.placed.needs | {"logic_cells": self.placed.logic_cells or 0}
+        flip_flops = estimate_flip_flops(self.module.hardware, FABRICS[self.device.target])
+        return estimated_needs(self.device.target, self._estimated_luts, flip_flops, self._estimated_rams, self._dsps)
 
     @abstractmethod
     def summary(self) -> dict[str, Any]:
@@ -288,13 +301,17 @@ class Design(ABC):
         """The number of vectors that would try everything, if there is one."""
         return None
 
+    @property
+    def _dsps(self) -> int:
+        return sum(isinstance(node.op, ops.Multiply) for node in self.module.hardware.nodes)
+
     def _hardware_summary(self) -> dict[str, Any]:
         return {
             "top": self.name,
             "method": self.method,
             "details": self.details,
             "estimated_luts": self._estimated_luts,
-            "estimated_rams": self._estimated_rams[self.device.target],
+            "estimated_rams": self._estimated_rams,
             "target": self.device.target,
             "device": self.device.name,
             "latency": self.latency,
@@ -339,6 +356,5 @@ class Design(ABC):
         return round(estimate_luts(self.module.hardware, FABRICS[self.device.target]))
 
     @cached_property
-    def _estimated_rams(self) -> dict[str, int]:
-        """By target."""
-        return {target: estimate_rams(self.module.hardware, fabric) for target, fabric in FABRICS.items()}
+    def _estimated_rams(self) -> int:
+        return estimate_rams(self.module.hardware, FABRICS[self.device.target])

@@ -15,21 +15,19 @@ from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.design.tables import TableRows
 from hwneuron.design.vectors import network_inputs
 from hwneuron.eda.cosimulate import Simulator
-from hwneuron.eda.devices import DEVICES
-from hwneuron.eda.fit import short_of
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network import Network
 from hwneuron.network.judging import reference_for, wanted_outputs
 from hwneuron.network.storage import network_to_json
 from hwneuron.report import network as words
+from hwneuron.report.fit import describe_fit
 from hwneuron.report.page import Report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NETWORK = "network.json"
-_CELLS_PER_LUT = 1.3  # of the estimate: a carry chain's ends take cells too
 # Up to this many operands in all, a circuit gets all of a simulator's samples; beyond, fewer in proportion.
 _OPERANDS, _FEWEST_VECTORS, _STORED_VECTORS, _EXHAUSTIVE_BITS = 96, 200, 1 << 12, 12
 
@@ -73,25 +71,16 @@ class NetworkDesign(Design):
         return partial(stochastic_core, self.circuit, self.interface) if self.network.is_stochastic else super().block
 
     def summary(self) -> dict[str, Any]:
-        hardware = self._hardware_summary()
-        luts = (self.placed and self.placed.logic_cells) or hardware["estimated_luts"] * _CELLS_PER_LUT
-        shared = self.quantisation.get("shared")
-        needs = {"logic_cells": luts, "dsps": shared["dsps"] if shared else 0}
-        fits = [
-            name
-            for name, part in DEVICES.items()
-            if part.luts and not short_of(part, needs | {"brams": self._estimated_rams[part.target]})
-        ]
         kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]
 
-        return hardware | self._port_summary() | {
+        return self._hardware_summary() | self._port_summary() | {
             "model": self.network.name,
             "stochastic": self.network.is_stochastic,
             "sizes": self.network.sizes,
             "activations": kinds,
             "classes": self.classes and list(self.classes),
-            "shared": shared,
-            "fits": fits,
+            "shared": None,
+            **describe_fit(self.needs, self.device, measured=self.placed is not None),
             **self.quantisation,
         }  # fmt: skip
 
@@ -113,6 +102,11 @@ class NetworkDesign(Design):
         return (
             f"<Design {self.name}: {'-'.join(map(str, self.network.sizes))} network to {self.quantisation['output']}>"
         )
+
+    @property
+    def _dsps(self) -> int:
+        shared = self.quantisation.get("shared")
+        return shared["dsps"] if shared else super()._dsps
 
     @property
     def _stored_vectors(self) -> int:

@@ -1,5 +1,6 @@
 """Whether a design fits a part, and what to say if it does not."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from hwneuron.circuit.fabric import FABRICS
@@ -14,6 +15,16 @@ RESOURCES = {
     "dsps": "DSP blocks",
     "pins": "pins",
 }
+# An estimate is taken to be right within this factor, either way.
+ESTIMATE_ERROR = 2.0
+_CELLS_PER_LUT = 1.2  # a carry chain's ends take cells too
+
+
+def estimated_needs(target: str, luts: int, flip_flops: int, brams: int, dsps: int) -> dict[str, int]:
+    cells = luts * _CELLS_PER_LUT
+    if target == "ice40":  # a flip-flop takes a logic cell, and about half of the LUTs can share one
+        cells = max(cells, flip_flops + luts / 2)
+    return {"logic_cells": round(cells), "flip_flops": flip_flops, "brams": brams, "dsps": dsps}
 
 
 def capacity(device: Device) -> dict[str, int]:
@@ -26,8 +37,9 @@ class FitError(TargetError):
 
     def __init__(self, device: Device, needs: Mapping[str, int], context: str = "", remedies: Sequence[str] = ()):
         self.device, self.needs, self.context = device, needs, context
-        self.short = short_of(device, needs)
-        self.larger = _smallest_for(needs, device)
+        self.short = [name for name, share in _shares(device, needs).items() if share > 1]
+        enough = (DEVICES[name] for name, share in utilisations(needs, device).items() if share <= 1)
+        self.larger = min(enough, key=lambda part: (part.target != device.target, part.luts), default=None)
         lacks = "; it needs ".join(
             f"{needs[name]:,} {RESOURCES[name]}, and the part has {capacity(device)[name]:,}" for name in self.short
         )
@@ -51,19 +63,28 @@ class FitError(TargetError):
 
 
 def check_fit(device: Device, needs: Mapping[str, int], context: str = "") -> None:
-    if short_of(device, needs):
+    if utilisation(device, needs) > 1:
         raise FitError(device, needs, context)
 
 
-def short_of(device: Device, needs: Mapping[str, float]) -> list[str]:
-    """The keys of `needs` for which the part has too few."""
-    return [name for name, most in capacity(device).items() if needs.get(name, 0) > most]
+def utilisation(device: Device, needs: Mapping[str, int]) -> float:
+    """The share that the design takes of the part's scarcest resource. Above 1 it does not fit."""
+    return max(_shares(device, needs).values(), default=0.0)
 
 
-def _smallest_for(needs: Mapping[str, int], tried: Device) -> Device | None:
-    def has_enough(part: Device) -> bool:
-        rams = -(-needs.get("brams", 0) * FABRICS[tried.target].ram_bits // FABRICS[part.target].ram_bits)
-        return not short_of(part, {**needs, "brams": rams})
+def utilisations(needs: Mapping[str, int], counted_for: Device) -> dict[str, float]:
+    """For each known part. Block RAM goes from one family to another by its bits."""
+    ram_bits = needs.get("brams", 0) * FABRICS[counted_for.target].ram_bits
+    return {
+        name: utilisation(part, {**needs, "brams": math.ceil(ram_bits / FABRICS[part.target].ram_bits)})
+        for name, part in DEVICES.items()
+        if part.luts
+    }
 
-    parts = (part for part in DEVICES.values() if part.luts and has_enough(part))
-    return min(parts, key=lambda part: (part.target != tried.target, part.luts), default=None)
+
+def _shares(device: Device, needs: Mapping[str, int]) -> dict[str, float]:
+    return {
+        name: needs[name] / available if available else math.inf
+        for name, available in capacity(device).items()
+        if needs.get(name)
+    }

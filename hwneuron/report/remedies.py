@@ -13,6 +13,8 @@ def remedies(summary: Summary, short: Collection[str], dsps: int) -> list[str]:
     logic, found = not _LOGIC.isdisjoint(short), []
     if "pins" in short and "unit" not in summary and not summary.get("stochastic"):
         found.append("a narrower --axis-width" if summary["stream"] else "--axis-width 8, for a stream of bytes")
+    if "flip_flops" in short and summary["latency"] > 1 and not shared:
+        found.append("fewer --stages")
     if "dsps" in short and shared:
         found += [f"--dsp {dsps}", "a longer --interval"]
     if logic and shared:
