@@ -25,7 +25,7 @@ from hwneuron.design.manifest import MANIFEST
 from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.design.runner import Runner
 from hwneuron.design.verification import STORED_VECTORS, Verification, checked_count, fingerprint, with_outputs
-from hwneuron.eda.cosimulate import Simulator
+from hwneuron.eda.cosimulate import Simulator, require_for_edits
 from hwneuron.eda.devices import Device, choose_device
 from hwneuron.eda.fit import FitError, estimated_needs
 from hwneuron.eda.gates import as_gates, gate_simulator
@@ -145,23 +145,52 @@ class Design(ABC):
         """Co-simulate the HDL against the emulator. Raises VerificationError unless every bit matches.
 
         With `gate_level`, it is the netlist that synthesis makes for the design's device, by default in Icarus.
+        Verilog that was edited must pass in Icarus too, and VHDL in GHDL.
         """
-        simulator, every = gate_simulator(sim) if gate_level else eda.simulator(sim), self._distinct_inputs
+        simulator = gate_simulator(sim) if gate_level else eda.simulator(sim)
         if vectors is not None:
             vectors = checked_count(vectors, len(self.interface.fields))
-        if vcd is not None:
-            check_not_a_design_file(Path(vcd))
+        waves = None if vcd is None else Path(vcd)
+        if waves:
+            check_not_a_design_file(waves)
+        record = self._cosimulate(simulator, vectors, waves)
+        for strict, file in self._simulators_for_edits(simulator).items():
+            require_for_edits(strict, file)
+            usual = self._default_vectors(strict, waves)
+            same_text = strict.subject == simulator.subject
+            second = self._cosimulate(strict, min(vectors or usual, usual), waves if same_text else None)
+            if same_text:
+                record = second
+        return record
+
+    def _simulators_for_edits(self, asked: Simulator) -> dict[Simulator, str]:
+        """Those that must run as well, each with an edited file that calls for it."""
+        needed = {}
+        for file in self.edited:
+            if file in self.vhdl_sources:
+                needed[eda.simulator("ghdl")] = file
+            elif file in self.sources or not asked.reads_verilog:  # only the text can contradict an edited circuit
+                needed[eda.simulator("icarus")] = file
+        needed.pop(asked, None)
+        return needed
+
+    def _default_vectors(self, simulator: Simulator, vcd: Path | None) -> int:
+        if vcd:
+            return min(self._within(STORED_VECTORS, self._usual_vectors(simulator)), STORED_VECTORS)
+        return self._within(simulator.samples, self._usual_vectors(simulator))
+
+    def _cosimulate(self, simulator: Simulator, vectors: int | None, vcd: Path | None) -> Verification:
+        gate_level = simulator.subject == "netlist"
         module, most_clocks = as_gates(self.module, self.device) if gate_level else (self.module, None)
         if vectors is None:
-            clocks = STORED_VECTORS if vcd is not None else simulator.samples
-            vectors = self._within(clocks, self._usual_vectors(simulator))
-            vectors = vectors if vcd is None else min(vectors, STORED_VECTORS)
+            vectors = self._default_vectors(simulator, vcd)
             if most_clocks:
                 vectors = min(vectors, max(most_clocks // self.interval, _FEWEST_SAMPLES))
+        every = self._distinct_inputs
         count = min(checked_count(vectors), every or vectors)
         _LOG.info("Co-simulating %s vectors in %s.", f"{count:,}", simulator.name)
         try:
-            eda.cosimulate(simulator.name, module, self.vectors(count), None if vcd is None else Path(vcd))
+            eda.cosimulate(simulator.name, module, self.vectors(count), vcd)
         except VerificationError as error:
             if gate_level:
                 error.args = (f"in the netlist for the {self.device.name}: {error}",)

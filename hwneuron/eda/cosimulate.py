@@ -7,7 +7,8 @@ from pathlib import Path
 from hwneuron.eda.external import run_ghdl, run_icarus, run_verilator
 from hwneuron.eda.internal import run_builtin, run_myhdl
 from hwneuron.eda.module import Module
-from hwneuron.errors import VerificationError, unknown_name
+from hwneuron.eda.programs import require_program
+from hwneuron.errors import ToolError, VerificationError, unknown_name
 from hwneuron.hdl import Vectors
 
 
@@ -40,6 +41,18 @@ def simulator(name: str) -> Simulator:
     if key not in SIMULATORS:
         raise unknown_name("simulator", name, SIMULATORS)
     return SIMULATORS[key]
+
+
+def require_for_edits(strict: Simulator, file: str) -> None:
+    """Raises ToolError unless Icarus, or GHDL, is there to check an edited file."""
+    program = "ghdl" if strict.subject == "vhdl" else "iverilog"
+    try:
+        require_program(program, program, "build the design again")
+    except ToolError as error:
+        raise ToolError(
+            f"{file} was edited, so it passes only in {strict.name}, which obeys delays, sensitivity lists and the "
+            f"order of assignments. {error}"
+        ) from None
 
 
 def cosimulate(name: str, module: Module, vectors: Vectors, vcd: Path | None = None) -> None:
