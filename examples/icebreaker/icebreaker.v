@@ -1,8 +1,6 @@
 // The iris classifier behind a serial port: a flower's bytes in, its class out. 8 data bits, no parity, 1 stop bit.
 
-`timescale 1ns/10ps
-
-module icebreaker (input clk, input rx, output tx);
+module icebreaker (input wire clk, input wire rx, output wire tx);
 
 localparam CLOCK_HZ = 12_000_000, BAUD = 115_200;
 localparam BIT_CLOCKS = CLOCK_HZ / BAUD;

@@ -1,10 +1,8 @@
 // A serial port with a valid/ready handshake on each side: 8 data bits, no parity, 1 stop bit.
 
-`timescale 1ns/10ps
-
 // A byte with no stop bit is dropped, and so is one that ends before the last was taken.
 module uart_receiver #(parameter BIT_CLOCKS = 104) (
-    input clk, input reset, input line, output reg [7:0] data, output reg valid, input ready
+    input wire clk, input wire reset, input wire line, output reg [7:0] data, output reg valid, input wire ready
 );
 
 reg [$clog2(BIT_CLOCKS)-1:0] timer;
@@ -38,7 +36,7 @@ end
 endmodule
 
 module uart_transmitter #(parameter BIT_CLOCKS = 104) (
-    input clk, input reset, output line, input [7:0] data, input valid, output ready
+    input wire clk, input wire reset, output wire line, input wire [7:0] data, input wire valid, output wire ready
 );
 
 reg [$clog2(BIT_CLOCKS)-1:0] timer;

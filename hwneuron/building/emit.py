@@ -6,7 +6,7 @@ from dataclasses import replace
 from hwneuron.building.request import Request
 from hwneuron.circuit import Circuit
 from hwneuron.circuit.fabric import FABRICS
-from hwneuron.circuit.rams import fill_rams
+from hwneuron.circuit.rams import fit_roms
 from hwneuron.design import Design, NetworkDesign
 from hwneuron.design.weights import INTEGER_LAYERS, integer_layers
 
@@ -18,10 +18,12 @@ def with_verilog(design: Design) -> Design:
 
     _LOG.info("Writing the Verilog.")
     fabric = FABRICS[design.device.target]
+    if isinstance(design, NetworkDesign) and design.network.is_stochastic:
+        design = replace(design, interface=replace(design.interface, has_stream=True))
     if design.axis:
-        design = replace(design, axis=replace(design.axis, circuit=fill_rams(design.axis.circuit, fabric)))
+        design = replace(design, axis=replace(design.axis, circuit=fit_roms(design.axis.circuit, fabric)))
     else:
-        design = replace(design, circuit=fill_rams(design.circuit, fabric))
+        design = replace(design, circuit=fit_roms(design.circuit, fabric))
     text = to_verilog(design.module.hardware, design.module.pins, design.header())
     return replace(design, sources={f"{design.name}.v": text})
 

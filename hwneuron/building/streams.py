@@ -13,6 +13,7 @@ from hwneuron.design.manifest import Source
 from hwneuron.errors import InputError, TargetError
 from hwneuron.fixed import Format
 from hwneuron.hdl import Field, Interface
+from hwneuron.hdl.interface import STREAM
 from hwneuron.hdl.names import Namespace
 from hwneuron.stochastic import Stream
 from hwneuron.stochastic.catalogue import COMPOSITION, in_channels, named_unit
@@ -38,7 +39,7 @@ def build_composition(outputs: Stream | Mapping[str, Stream], request: Request) 
 def _build(outputs: Mapping[str, Stream], source: Source, request: Request) -> StochasticDesign:
     request.refuse("a stochastic unit", "clip", "axis", "axis_width", *NETWORK_OPTIONS)
     system = System(outputs) if request.channels is None else in_channels(System(outputs), request.channels)
-    names, builder = Namespace([request.top, CLOCK, RESET]), Builder()
+    names, builder = Namespace([request.top, CLOCK, RESET, STREAM]), Builder()
     inputs = {wish: Field(names.claim(wish), Format.parse(port.format), wish) for wish, port in system.ports.items()}
     ports = {wish: builder.input(field.name, field.format.codes) for wish, field in inputs.items()}
     noise = Noise(builder, request.seed, request.top)
@@ -59,7 +60,7 @@ def _build(outputs: Mapping[str, Stream], source: Source, request: Request) -> S
         system=system,
         source=source,
         error=error if error < math.inf else None,
-        interface=Interface(request.top, tuple(inputs.values()), fields, CLOCK, RESET),
+        interface=Interface(request.top, tuple(inputs.values()), fields, CLOCK, RESET, has_stream=True),
         circuit=builder.finish(**{name: result.value for name, result in wired.items()}),
         method=("sobol" if noise.dimensions else "lfsr") if random else "logic",
         details="; ".join([*noise.notes(), *shop.notes]) or "no noise is needed",

@@ -5,18 +5,23 @@ from functools import reduce
 from itertools import count
 
 from hwneuron.circuit import ops
-from hwneuron.circuit.builder import Value
+from hwneuron.circuit.builder import Value, select
 from hwneuron.circuit.fabric import Fabric
 from hwneuron.circuit.graph import Circuit, Node
+from hwneuron.circuit.parts import kept
 from hwneuron.circuit.passes import block_roms, rewrite
+from hwneuron.fixed import Range
 
 # How Yosys prices a bit of a ROM in logic, and a bit that is picked from several stretches of addresses.
 _LOGIC_BIT, _PICKED_BIT = 1 / 16, 1 / 2
+# In the name of a ROM that holds a later part of a table, this comes before its first address.
+CONTINUED = "_from"
 
 
 def block_rams(circuit: Circuit, fabric: Fabric) -> dict[int, int]:
     """The blocks for each RAM, and for each table before a register that is too large to be left as logic."""
     nodes, found = circuit.nodes, dict[int, int]()
+    roms = block_roms(circuit)
     for position, register in circuit.registers.items():
         node = nodes[position]
         if isinstance(register, ops.Ram):
@@ -25,9 +30,9 @@ def block_rams(circuit: Circuit, fabric: Fabric) -> dict[int, int]:
         source = _behind_wiring(circuit, node.args[0], position)
         if isinstance(nodes[source].op, ops.Table):
             depth, width = _table_shape(circuit, nodes[source])
-            price, blocks, _ = min(_mappings(depth, width, fabric))
-            if (1 << (depth - 1).bit_length()) * width * _LOGIC_BIT > price:
-                found[source] = blocks
+            parts = _parts(depth, width, fabric) if position in roms else [_whole(depth)]
+            if _is_block(parts[0], width, fabric):
+                found[source] = sum(min(_mappings(part, width, fabric))[1] for part in parts)
     return found
 
 
@@ -35,7 +40,45 @@ def estimate_rams(circuit: Circuit, fabric: Fabric) -> int:
     return sum(block_rams(circuit, fabric).values())
 
 
-def fill_rams(circuit: Circuit, fabric: Fabric) -> Circuit:
+def fit_roms(circuit: Circuit, fabric: Fabric) -> Circuit:
+    """Give each ROM the shape that suits the family's blocks."""
+    return _widened(_split(circuit, fabric), fabric)
+
+
+def _split(circuit: Circuit, fabric: Fabric) -> Circuit:
+    """Synthesis pads a case statement to a power of two. Where that would waste blocks, it becomes several."""
+    roms = block_roms(circuit)
+    depths = {rom: _parts(*_table_shape(circuit, circuit.nodes[table]), fabric) for rom, table in roms.items()}
+
+    def rule(position: int, values: list[Value]) -> Value | None:
+        if len(depths.get(position, ())) < 2:
+            return None
+        table = circuit.nodes[roms[position]]
+        assert isinstance(table.op, ops.Table)
+        index, name = values[table.args[0]], table.name or circuit.nodes[position].name or "rom"
+        entries = rom_entries(table.op, index.range, sum(depths[position]))
+        words, start = [], 0
+        for depth in depths[position]:
+            own = f"{name}{CONTINUED}{start}" if start else name
+            row = index.wrap(depth.bit_length() - 1)
+            words.append(kept(row.lookup(entries[start : start + depth]).named(own)).named(own))
+            start += depth
+        # The parts get shorter, so the address bit just above a part's rows says that a later part is meant.
+        word = words[-1]
+        for depth, earlier in reversed(list(zip(depths[position], words[:-1], strict=False))):
+            word = select(kept(index.bit(depth.bit_length() - 1)).named(f"{name}_is_later"), word, earlier)
+        return word.named(f"{name}_word")
+
+    return rewrite(circuit, rule) if any(len(parts) > 1 for parts in depths.values()) else circuit
+
+
+def rom_entries(table: ops.Table, index: Range, depth: int = 0) -> tuple[int, ...]:
+    """A table as the hardware holds it, padded to this depth. Entries that cannot be reached may not fit the wire."""
+    values = table.values[index.lo : index.hi + 1]
+    return values[:1] * index.lo + values + values[-1:] * (depth - index.hi - 1)
+
+
+def _widened(circuit: Circuit, fabric: Fabric) -> Circuit:
     """Widen each ROM with bits that nothing reads, until it fills the words of its blocks.
 
     For iCE40, Yosys 0.71 reorders a block's contents with XORs, so an undefined bit spoils one that is used.
@@ -51,7 +94,7 @@ def fill_rams(circuit: Circuit, fabric: Fabric) -> Circuit:
         index, limits, width = values[node.args[0]], node.range, node.range.width
         entries = [entry % (1 << width) for entry in node.op.values[: index.range.hi + 1]]
         depth, varied = _table_shape(circuit, node)
-        more = next(more for more in count() if _is_filled(depth, varied + more, fabric))
+        more = next(more for more in count() if _is_filled(_whole(depth), varied + more, fabric))
         entries[index.range.lo] |= (1 << more) - 1 << width  # synthesis would remove a constant bit
         word = index.lookup(entries).named(node.name)
         if position in clocked:
@@ -75,6 +118,29 @@ def _table_shape(circuit: Circuit, table: Node) -> tuple[int, int]:
     lo, hi = circuit.nodes[table.args[0]].range
     differing = reduce(operator.or_, (entry ^ table.op.values[lo] for entry in table.op.values[lo : hi + 1]))
     return hi + 1, (differing % (1 << table.range.width)).bit_count()
+
+
+def _whole(depth: int) -> int:
+    return 1 << (depth - 1).bit_length()
+
+
+def _parts(depth: int, width: int, fabric: Fabric) -> list[int]:
+    """The depths, each a power of two and the longest first, of the cheapest ROMs that hold a table."""
+    choices = [[_whole(depth)]]
+    for bits in reversed(range((depth - 1).bit_length())):
+        if not _is_block(1 << bits, width, fabric):
+            break
+        padded = -(-depth >> bits) << bits
+        choices.append([1 << bit for bit in reversed(range(padded.bit_length())) if padded >> bit & 1])
+
+    def price(parts: list[int]) -> float:
+        return sum(min(_mappings(part, width, fabric))[0] for part in parts) + (len(parts) - 1) * width * _PICKED_BIT
+
+    return min(choices, key=price)
+
+
+def _is_block(depth: int, width: int, fabric: Fabric) -> bool:
+    return depth * width * _LOGIC_BIT > min(_mappings(depth, width, fabric))[0]
 
 
 def _mappings(depth: int, width: int, fabric: Fabric) -> list[tuple[float, int, bool]]:

@@ -52,6 +52,7 @@ def folder_contents(design: "Design", page: bool = True) -> dict[str, bytes]:
         axis_width=axis.inputs.bus_width if axis else None,
         clock=module.pins.clock,
         reset=module.pins.reset,
+        has_stream=module.pins.has_stream,
         latency=design.latency,
         interval=design.interval,
         inputs=ports_of(design.interface.inputs, S_DATA if axis else None),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -56,6 +57,7 @@ class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
     axis_width: int | None = None  # of both buses, where it is not that of a sample
     clock: str | None
     reset: str | None
+    has_stream: bool = False  # whether the module has the parameter STREAM
     latency: int
     interval: int
     inputs: list[Port]
@@ -112,7 +114,9 @@ class Manifest(msgspec.Struct, kw_only=True, omit_defaults=True):
             return tuple(Field(own, Format.parse(port.format), port.name * (port.name != own)) for port, own in pairs)
 
         inputs, outputs = fields(self.inputs, list(circuit.inputs)), fields(self.outputs, list(circuit.outputs))
-        interface = Interface(self.top, inputs, outputs, *(() if stream else (self.clock, self.reset, self.latency)))
+        interface = Interface(self.top, inputs, outputs, has_stream=self.has_stream)
+        if stream is None:
+            interface = replace(interface, clock=self.clock, reset=self.reset, latency=self.latency)
         interface.check(circuit)
         buses = (S_DATA, M_DATA) if stream else (None, None)
         placed = [self.inputs, self.outputs] == list(map(ports_of, (inputs, outputs), buses))

@@ -8,9 +8,10 @@ import numpy as np
 
 from hwneuron.circuit import Circuit, evaluate, ops
 from hwneuron.circuit.passes import block_roms, unpipelined
+from hwneuron.circuit.rams import CONTINUED, rom_entries
 from hwneuron.design.weights import INTEGER_LAYERS, Sums
 from hwneuron.fixed import Integers, Range, integer_array
-from hwneuron.hdl.memories import Memory, reachable, rom_words
+from hwneuron.hdl.memories import Memory
 from hwneuron.hdl.names import Namespace
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def memories(design: "Design", entries: Mapping[str, Any]) -> list[Memory]:
         add(f"layer{layer.layer}_biases", [f"One for each of: {', '.join(layer.sums)}."], layer.biases)
 
     copies: dict[tuple[tuple[int, ...], Range], list[str]] = {}
-    roms = list(_roms(design.module.hardware))
+    roms = _roms(design.module.hardware)
     for name, values, limits in (*_plain_tables(design.circuit), *roms, *_annealed_tables(circuit)):
         copies.setdefault((values, limits), []).append(name)
     for (values, limits), wires in copies.items():
@@ -58,21 +59,31 @@ def memories(design: "Design", entries: Mapping[str, Any]) -> list[Memory]:
 
 
 def _plain_tables(circuit: Circuit) -> Iterator[_Table]:
+    clocked = set(block_roms(circuit).values())
     for position, node in enumerate(circuit.nodes):
-        if isinstance(node.op, ops.Table):
-            yield node.name or "table", *_as_read(circuit, position, reachable(node.op, circuit.nodes[node.args[0]]))
+        if isinstance(node.op, ops.Table) and position not in clocked:
+            yield node.name or "table", *_as_read(circuit, position, position)
 
 
-def _roms(circuit: Circuit) -> Iterator[_Table]:
-    for register, position in block_roms(circuit).items():
-        node = circuit.nodes[position]
-        assert isinstance(node.op, ops.Table)
-        name = node.name or circuit.nodes[register].name or "rom"
-        yield name, *_as_read(circuit, register, rom_words(node.op, circuit.nodes[node.args[0]]))
+def _roms(circuit: Circuit) -> list[_Table]:
+    """One that `fit_roms` has split is whole again."""
+    found: list[_Table] = []
+    for register, table in block_roms(circuit).items():
+        name = circuit.nodes[table].name or circuit.nodes[register].name or "rom"
+        values, limits = _as_read(circuit, table, register)
+        if found and name == f"{found[-1][0]}{CONTINUED}{len(found[-1][1])}":
+            name, earlier, earlier_limits = found.pop()
+            values = earlier + values
+            limits = limits.hull(earlier_limits)
+        found.append((name, values, limits))
+    return found
 
 
-def _as_read(circuit: Circuit, position: int, values: tuple[int, ...]) -> tuple[tuple[int, ...], Range]:
-    """A wire's values and their range, without the bits that `fill_rams` put on top."""
+def _as_read(circuit: Circuit, table: int, position: int) -> tuple[tuple[int, ...], Range]:
+    """A table's values on this wire, and their range, without the bits that `fit_roms` put on top."""
+    node = circuit.nodes[table]
+    assert isinstance(node.op, ops.Table)
+    values = rom_entries(node.op, circuit.nodes[node.args[0]].range)
     readers = [node for node in circuit.nodes if position in node.args]
     if len(readers) == 1 and isinstance(op := readers[0].op, ops.Wrap) and not op.low:
         return tuple(op.apply(integer_array(values)).tolist()), readers[0].range

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from hwneuron.arguments import finite, whole
 from hwneuron.design.design import Design
 from hwneuron.design.drive import busy_inputs, held_levels
+from hwneuron.design.instances import instance_of
 from hwneuron.design.manifest import Source
 from hwneuron.design.rows import Samples
 from hwneuron.design.study import Study, study
@@ -24,7 +25,6 @@ from hwneuron.report.page import Report
 from hwneuron.stochastic.catalogue import definition_of
 from hwneuron.stochastic.coupled import Coupled
 from hwneuron.stochastic.ising import read_clamps
-from hwneuron.stochastic.noise import for_instance
 from hwneuron.stochastic.statistics import Estimate, from_counts
 from hwneuron.stochastic.system import System
 from hwneuron.stochastic.units import Estimator
@@ -129,17 +129,8 @@ class StochasticDesign(Design):
         return kept[1:]
 
     def instance(self, number: int) -> "StochasticDesign":
-        """The design whose emulator and HDL are those of that MyHDL instance."""
-        from hwneuron.hdl.verilog import to_verilog
-        from hwneuron.hdl.vhdl import to_vhdl
-
-        circuit = for_instance(self.circuit, whole("an instance's number", number, 0))
-        command = f"{self.command}  # then, in Python, .instance({number})"
-        edited = tuple(name for name in self.edited if name not in {**self.sources, **self.vhdl_sources})
-        design = replace(self, circuit=circuit, command=command, verifications=(), placed=None, edited=edited)
-        parts = circuit, self.interface, design.header()
-        vhdl = {f"{self.name}.vhd": to_vhdl(*parts)} if self.vhdl_sources else {}
-        return replace(design, sources={f"{self.name}.v": to_verilog(*parts)}, vhdl_sources=vhdl)
+        """The design that emulates STREAM = `number`, and the MyHDL instance with that number."""
+        return instance_of(self, number)
 
     @property
     def block(self) -> Callable[..., Any]:

@@ -166,6 +166,7 @@ class Netlist:
 
     def _reader(self, bits: Bits) -> Reader:
         constant, runs = 0, list[list[Any]]()
+        repeats: dict[tuple[str, int], int] = {}
         for position, bit in enumerate(bits):
             if bit in ("0", "1"):
                 constant |= int(bit) << position
@@ -173,7 +174,9 @@ class Netlist:
             if bit not in self._drivers:
                 raise VerificationError("the Verilog reads a bit that is undriven or undefined.")
             source, offset = self._drivers[bit]
-            if runs and runs[-1][:3] == [source, offset - runs[-1][3], position - runs[-1][3]]:
+            if position and bit == bits[position - 1]:  # a sign extension, which is one product and not many runs
+                repeats[source, offset] = repeats.get((source, offset), 0) | 1 << position
+            elif runs and runs[-1][:3] == [source, offset - runs[-1][3], position - runs[-1][3]]:
                 runs[-1][3] += 1
             else:
                 runs.append([source, offset, position, 1])
@@ -188,6 +191,8 @@ class Netlist:
                     piece = piece & cells.ones(length)
                 piece = piece.astype(dtype, copy=False)
                 result = piece if length == len(bits) else result | piece << position
+            for (source, offset), places in repeats.items():
+                result = result | (words[source] >> offset & 1).astype(dtype, copy=False) * places
             return result
 
         return read

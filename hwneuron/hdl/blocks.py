@@ -4,13 +4,14 @@ Each holds a single operator on sized signals, which is the subset where MyHDL's
 HDL agree. They have no docstrings, because MyHDL would copy those into the HDL.
 """
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import myhdl
 from myhdl import Signal, always, always_comb, concat
 
-# A MyHDL signal or, as an operand, a small integer.
-Wire = Any
+from hwneuron.hdl.sized import Wire, case_statement
+
 Process = Any
 # The lowering names each instance. MyHDL would keep the name that it made up, for good.
 block = myhdl.block(skipname=True)
@@ -33,6 +34,22 @@ def constant(y: Wire, value: int, anchor: Wire) -> Process:
         y.next = value if anchor != 0 else value  # noqa: RUF034
 
     return logic
+
+
+@block
+def parameter(y: Wire, name: str, anchor: Wire) -> Process:
+    # MyHDL has no parameters, so this block is only ever converted. Its process is there to be a block.
+    y.driven = "wire"
+
+    @always_comb
+    def logic() -> None:
+        y.next = anchor
+
+    return logic
+
+
+parameter.verilog_code = "assign $y = $name;"
+parameter.vhdl_code = "$y <= $name;"
 
 
 @block
@@ -204,7 +221,7 @@ lut_instance.vhdl_code = (
 
 
 @block
-def register(y: Wire, a: Wire, initial: int, clock: Wire, reset: Wire) -> Process:
+def register(y: Wire, a: Wire, initial: Wire, clock: Wire, reset: Wire) -> Process:
     # always_seq would print a reset value of more than 32 bits without a size.
     @always(clock.posedge)
     def logic() -> None:
@@ -239,12 +256,12 @@ def ram(y: Wire, a: Wire, written: Wire, read: Wire, depth: int, clock: Wire) ->
 
 @block
 def block_rom(y: Wire, index: Wire, values: tuple[int, ...], clock: Wire) -> Process:
-    # MyHDL would print a case statement, which simulators search line by line and few tools put into block RAM.
+    # MyHDL's own case statement would be slow in Icarus and in GHDL.
     y.driven = "reg"
     index.read = clock.read = True
     width, depth, kind = len(y), len(values), "signed" if y.min < 0 else "unsigned"  # noqa: F841
-    words = _Words(y, values, "initial {y}_words[{address}] = {width}'h{word:x};\n", "")  # noqa: F841
-    entries = _Words(y, values, '        "{word:0{width}b}"', ",\n")  # noqa: F841
+    case = _Lines("\n    ", lambda: case_statement(y, "<=", index, values, grouped=True))  # noqa: F841
+    entries = _Lines(",\n", lambda: (f'        "{value % (1 << len(y)):0{len(y)}b}"' for value in values))  # noqa: F841
 
     @always(clock.posedge)
     def logic() -> None:
@@ -253,25 +270,22 @@ def block_rom(y: Wire, index: Wire, values: tuple[int, ...], clock: Wire) -> Pro
     return logic
 
 
-class _Words:
-    """Printed when the block is converted, which is when its signal has its name."""
+class _Lines:
+    """Made when the block is converted, which is when its signals have their names."""
 
-    def __init__(self, y: Wire, values: tuple[int, ...], line: str, separator: str) -> None:
-        self._y, self._values, self._line, self._separator = y, values, line, separator
+    def __init__(self, separator: str, make: Callable[[], Iterable[str]]) -> None:
+        self._separator = separator
+        self._make = make
 
     def __str__(self) -> str:
-        name, width = str(self._y), len(self._y)
-        return self._separator.join(
-            self._line.format(y=name, width=width, address=address, word=value % (1 << width))
-            for address, value in enumerate(self._values)
-        )
+        return self._separator.join(self._make())
 
 
-# Yosys reads one long `initial` block in quadratic time.
+# Synplify ignores the assignments in an `initial` block, so an array that is filled by those would be empty.
 block_rom.verilog_code = """\
-reg [$width-1:0] ${y}_words [0:$depth-1];
-$words
-always @(posedge $clock) $y <= ${y}_words[$index];"""
+always @(posedge $clock) begin: ${y}_logic
+    $case
+end"""
 
 # Before the first reset the index can lie beyond the end, which only a simulator minds.
 block_rom.vhdl_code = """\

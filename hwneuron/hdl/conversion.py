@@ -9,9 +9,10 @@ from typing import Any
 
 import myhdl
 
-from hwneuron.hdl.blocks import Process, Wire, block
+from hwneuron.hdl.blocks import Process, block
 from hwneuron.hdl.lowering import Lowering, instantiate
 from hwneuron.hdl.names import printable
+from hwneuron.hdl.sized import Wire
 
 
 class _Top(myhdl.HdlClass):

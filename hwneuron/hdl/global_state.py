@@ -15,9 +15,9 @@ from unittest.mock import patch
 from myhdl import Signal, Simulation, _extractHierarchy, _simulator, _util
 from myhdl.conversion import _toVHDL
 
-from hwneuron.hdl.blocks import Wire
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import signal
+from hwneuron.hdl.sized import Wire
 
 T = TypeVar("T")
 _LOCK = threading.Lock()

@@ -6,12 +6,13 @@ from myhdl import ResetSignal, SignalType, block
 
 from hwneuron.circuit import Circuit
 from hwneuron.errors import InputError
-from hwneuron.hdl.blocks import Process, Wire
+from hwneuron.hdl.blocks import Process
 from hwneuron.hdl.global_state import elaborating
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering, instantiate
 from hwneuron.hdl.numbering import claim_number
-from hwneuron.stochastic.noise import for_instance
+from hwneuron.hdl.sized import Wire
+from hwneuron.stochastic.instances import for_instance
 
 
 def _check_ports(interface: Interface, ports: Mapping[str, Wire]) -> None:

@@ -7,6 +7,7 @@ from hwneuron.circuit.ops import require
 from hwneuron.fixed import Format
 
 MAX_LATENCY = 1 << 16
+STREAM = "STREAM"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Interface:
     reset: str | None = None  # synchronous; present whenever the clock is
     latency: int = 0
     reset_level: int = 1
+    has_stream: bool = False  # the parameter STREAM, which gives an instance random numbers of its own
 
     @property
     def fields(self) -> tuple[Field, ...]:

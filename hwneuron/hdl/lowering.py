@@ -11,17 +11,21 @@ from hwneuron.circuit import Circuit, Node, ops
 from hwneuron.circuit.adders import expand_sums
 from hwneuron.circuit.parts import BIT
 from hwneuron.circuit.passes import block_roms, expand_matrices
+from hwneuron.circuit.rams import rom_entries
 from hwneuron.fixed import Range
 from hwneuron.hdl import blocks
-from hwneuron.hdl.blocks import Process, Wire
-from hwneuron.hdl.interface import Interface
-from hwneuron.hdl.memories import reachable, rom_words
+from hwneuron.hdl.blocks import Process
+from hwneuron.hdl.interface import STREAM, Interface
 from hwneuron.hdl.names import Namespace
+from hwneuron.hdl.sized import Wire
+from hwneuron.hdl.streams import StreamConstants
+from hwneuron.stochastic.instances import IsLater, Jumping
 
 # From here up, MyHDL prints an unsigned literal, which would turn a signed expression unsigned.
 _LITERAL_LIMIT = 1 << 30
-# Simulators search a case statement line by line, and Yosys reads a long one in quadratic time.
+# Simulators search a case statement line by line.
 _PLAIN_ROM_BITS, _BANK_BITS = 12, 10
+_VHDL_NAMES = ("ramstyle", "syn_ramstyle")
 
 _BINARY: dict[type[ops.Op], Callable[..., Process]] = {
     ops.Add: blocks.add,
@@ -74,7 +78,8 @@ class Lowering:
         self._controls = [ports[name] for name in interface.controls]
         # In VHDL, MyHDL gives a bus a numeric copy. And no wire's label or memory may come to be named as a port is.
         derived = [(f"{name}_num", re.sub("(?i)_(logic|words)$", "", name)) for name in interface.ports]
-        self._names = Namespace(chain([interface.top], interface.ports, *derived))
+        self._names = Namespace(chain([interface.top, STREAM, *_VHDL_NAMES], interface.ports, *derived))
+        self.streams = StreamConstants(self._names)
         self._name_of = {id(wire): name for name, wire in ports.items()}
         self._signed_copies: dict[int, Wire] = {}
 
@@ -100,15 +105,22 @@ class Lowering:
             if not isinstance(index, _Wire):
                 index = self._part("address", self._nodes[node.args[0]].range, blocks.copy, index)
             index.rom_reads = wire.rom_drives = True
-            self._drive(wire, blocks.block_rom, index, rom_words(node.op, self._nodes[node.args[0]]), clock)
+            self._drive(wire, blocks.block_rom, index, rom_entries(node.op, self._nodes[node.args[0]].range), clock)
         elif isinstance(register, ops.Ram):
             # Before the first reset an address can be anything, and in VHDL one beyond the end is fatal.
             depth = register.depth if self._verilog_only else 1 << (register.depth - 1).bit_length()
             self._drive(wire, blocks.ram, *map(self._sized, operands), depth, clock)
         elif isinstance(register, ops.Delay):
             self._drive(wire, blocks.delay, *operands, clock)
+        elif isinstance(register, Jumping):
+            name = self._name_of[id(wire)]
+            start = self._parameter(f"{name}_start", node.range, self.streams.start_of(register, name))
+            self._drive(wire, blocks.register, *operands, start, clock, reset)
         else:
             self._drive(wire, blocks.register, *operands, register.initial, clock, reset)
+
+    def _parameter(self, wish: str, limits: Range, constant: str) -> Wire:
+        return self._part(wish, limits, blocks.parameter, constant, self._controls[0])
 
     def _vector(self, port: Wire) -> Wire:
         """In VHDL a single wire has a type of its own, which arithmetic does not take."""
@@ -122,6 +134,8 @@ class Lowering:
             return self._vector(self._ports[node.name])
         if isinstance(op, ops.Constant):
             return op.value if abs(op.value) < _LITERAL_LIMIT else self._sized(op.value)
+        if isinstance(op, IsLater):
+            return self._parameter(name, node.range, self.streams.flag())
         if isinstance(op, ops.Register):
             return self._declare(name, node.range, op.initial)
 
@@ -153,7 +167,7 @@ class Lowering:
             case ops.Clamp():
                 return self._clamp(name, node.range, operands[0], first.range)
             case ops.Table():
-                return self._rom(name, node.range, operands[0], reachable(op, first))
+                return self._rom(name, node.range, operands[0], rom_entries(op, first.range))
         operands = self._alike(*operands)
         if not (self._verilog_only or isinstance(op, ops.Less | ops.Equal)):
             operands = self._alike(self._beside(*operands), self._beside(*reversed(operands)))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hwneuron.circuit import Node, ops
 from hwneuron.fixed import Range
 from hwneuron.hdl.templates import render
 
@@ -55,18 +54,6 @@ class Memory:
             return _braced([f"0x{value >> 32 * limb & 0xFFFFFFFF:08x}" for limb in range(self.limbs)])
         # C has no literal for the lowest number, and those from 2^63 up need a suffix.
         return "INT64_MIN" if value == -(1 << 63) else f"{value}{'u' * (value >= 1 << 63)}"
-
-
-def reachable(table: ops.Table, index: Node) -> tuple[int, ...]:
-    """A table as the hardware holds it. Entries that cannot be reached may not fit the wire."""
-    values = table.values[index.range.lo : index.range.hi + 1]
-    return values[:1] * index.range.lo + values
-
-
-def rom_words(table: ops.Table, index: Node) -> tuple[int, ...]:
-    """An iCE40 block keeps up to eight rows in a word, which must be whole: see `fill_rams`."""
-    values = reachable(table, index)
-    return values + values[-1:] * (-len(values) % min(8, 1 << index.range.width))
 
 
 def memory_files(top: str, memories: Sequence[Memory]) -> dict[str, str]:

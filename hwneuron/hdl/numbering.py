@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from myhdl._block import _Block
 
 from hwneuron.arguments import whole
-from hwneuron.hdl.blocks import Wire
+from hwneuron.hdl.sized import Wire
 
 _BY_TOP: WeakKeyDictionary[_Block, set[tuple[str, int]]] = WeakKeyDictionary()
 # A signal has no hash and takes no weak reference. It is kept, so that its id is never that of another.

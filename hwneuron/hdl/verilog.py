@@ -1,4 +1,7 @@
-"""A circuit as the text of a Verilog-2001 module, converted by MyHDL."""
+"""A circuit as the text of a Verilog-2001 module, converted by MyHDL.
+
+It sets no compiler directive and relies on none, so it can stand anywhere in a project's list of files.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,41 +13,43 @@ from hwneuron.hdl.conversion import comment, convert, sorted_lists
 from hwneuron.hdl.global_state import alone, port_signals
 from hwneuron.hdl.interface import Interface
 from hwneuron.hdl.lowering import Lowering
-
-_WAIVERS = """\
-// Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
-/* verilator lint_save */
-/* verilator lint_off WIDTH */
-/* verilator lint_off UNUSED */
-/* verilator lint_off SYMRSVDWORD */
-"""
-_LUT_MODULE = """
-
-// One 4-input table. As a module of its own it stays one LUT: synthesis would make a larger network of these.
-/* verilator lint_off DECLFILENAME */
-(* keep_hierarchy = "yes" *)
-module {name} #(parameter [15:0] TRUTH = 0) (output y, input [3:0] address);
-assign y = TRUTH >> address;
-endmodule"""
+from hwneuron.hdl.printing import explicit_widths
+from hwneuron.hdl.templates import render
+from hwneuron.stochastic.instances import with_parameter
 
 
 def to_verilog(circuit: Circuit, interface: Interface, header: Sequence[str] = ()) -> str:
     """`header` becomes the opening comment."""
     interface.check(circuit)
+    if interface.has_stream:
+        circuit = with_parameter(circuit)
     lut_module = f"{interface.top}__lut"  # no other top can have two underscores in a row
-    with alone():
+    with alone(), explicit_widths():
         ports = port_signals(interface)
         lowering = Lowering(circuit, interface, ports, lut_module, verilog_only=True)
-        body = convert(myhdl.toVerilog, interface.top, ports, lowering, no_testbench=True).rstrip()
-    if any(isinstance(node.op, ops.Lut) for node in circuit.nodes):
-        body += _LUT_MODULE.format(name=lut_module)
-    return f"{comment('//', header)}\n{_WAIVERS}\n{_tidy(body)}\n\n/* verilator lint_restore */\n"
+        text = convert(myhdl.toVerilog, interface.top, ports, lowering, no_testbench=True)
+    has_luts = any(isinstance(node.op, ops.Lut) for node in circuit.nodes)
+    module = render(
+        "module.v",
+        pins=interface,
+        constants=lowering.streams.verilog(),
+        body=_tidy(_body(text)),
+        lut_module=lut_module if has_luts else None,
+    )
+    return f"{comment('//', header)}\n{module}"
+
+
+def _body(text: str) -> str:
+    """All after MyHDL's own opening, which has a timescale, and ports with no net type."""
+    *_, last_port = re.finditer(r"(?m)^output .*\n.*\n", text)
+    return text[last_port.end() :]
 
 
 def _tidy(text: str) -> str:
-    text = sorted_lists(text, "@")
-    text = re.sub(r"\n{3,}", "\n\n", re.sub(r";(?=\w+__lut )", ";\n", text.strip()))
+    text = sorted_lists(text, "@").replace("] = 'b", "] = 1'b")
+    text = re.sub(r"\n{3,}", "\n\n", re.sub(r";(?=\w)", ";\n", text.strip()))
     # No word is used that was read while being written. Synthesis would add logic to define it.
-    text = re.sub(r"(?m)^(?=reg .*\[0:\d+-1\];$(?!\ninitial))", "(* no_rw_check *) ", text)
+    unchecked = '(* no_rw_check, ramstyle = "no_rw_check", syn_ramstyle = "no_rw_check" *)\n'
+    text = re.sub(r"(?m)^(?=reg .*\[0:\d+-1\];$)", unchecked, text)
     statement = r"(?:assign|\w+__lut) "
     return re.sub(rf"(?m)^({statement}.*;)\s+(?={statement})", r"\1\n", text)

@@ -1,4 +1,4 @@
-"""A circuit as one VHDL-2008 file that needs no other, converted by MyHDL."""
+"""A circuit as one VHDL-93 file that needs no other, converted by MyHDL. It is valid in the later standards too."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,9 @@ from myhdl.conversion._toVHDLPackage import _package
 from hwneuron.circuit import Circuit, ops
 from hwneuron.hdl.conversion import comment, convert, sorted_lists
 from hwneuron.hdl.global_state import alone, port_signals
-from hwneuron.hdl.interface import Interface
+from hwneuron.hdl.interface import STREAM, Interface
 from hwneuron.hdl.lowering import Lowering
+from hwneuron.stochastic.instances import with_parameter
 
 _LUT_ENTITY = """\
 library IEEE;
@@ -26,35 +27,45 @@ end entity {name};
 architecture rtl of {name} is
     attribute keep_hierarchy: string;
     attribute keep_hierarchy of rtl: architecture is "yes";
+    attribute syn_hier: string;
+    attribute syn_hier of rtl: architecture is "hard";
 begin
     y <= TRUTH(to_integer(unsigned'(d & c & b & a)));
 end architecture rtl;
 
 """
+_GENERIC = f"    generic ({STREAM}: natural := 0);  -- instances with different values are independent\n"
+_RAM_ATTRIBUTES = "attribute ramstyle: string;\nattribute syn_ramstyle: string;\n"
+# No word is used that was read while being written. Synthesis would add logic to define it.
+_RAM = r"""signal \1: \2 := (others => (others => '0'));
+attribute ramstyle of \1: signal is "no_rw_check";
+attribute syn_ramstyle of \1: signal is "no_rw_check";"""
 
 
 def to_vhdl(circuit: Circuit, interface: Interface, header: Sequence[str] = ()) -> str:
     """`header` becomes the opening comment."""
     interface.check(circuit)
     lut_entity = f"{interface.top}_hwneuron_lut"  # VHDL allows no two underscores in a row
+    if interface.has_stream:
+        circuit = with_parameter(circuit)
     with alone():
-        body = _with_functions(_tidy(_convert(circuit, interface, lut_entity)))
-    luts = any(isinstance(node.op, ops.Lut) for node in circuit.nodes)
-    return f"{comment('--', header)}\n{_LUT_ENTITY.format(name=lut_entity) * luts}{body}\n"
+        ports = port_signals(interface, [name for name, kind in interface.vhdl_types.items() if kind == "std_logic"])
+        lowering = Lowering(circuit, interface, ports, lut_entity)
+        settings = {"no_myhdl_package": True, "use_clauses": "", "std_logic_ports": interface.has_buses}
+        text = _tidy(convert(myhdl.toVHDL, interface.top, ports, lowering, architecture="rtl", **settings))
+    text = text.replace("\nbegin\n", f"\n{_helpers(text)}{lowering.streams.vhdl()}begin\n", 1)
+    if interface.has_stream:
+        text = text.replace("    port (\n", f"{_GENERIC}    port (\n", 1)
+    if any(isinstance(node.op, ops.Lut) for node in circuit.nodes):
+        text = _LUT_ENTITY.format(name=lut_entity) + text
+    return f"{comment('--', header)}\n{text}\n"
 
 
-def _convert(circuit: Circuit, interface: Interface, lut_entity: str) -> str:
-    ports = port_signals(interface, [name for name, kind in interface.vhdl_types.items() if kind == "std_logic"])
-    lowering = Lowering(circuit, interface, ports, lut_entity)
-    settings = {"no_myhdl_package": True, "use_clauses": "", "std_logic_ports": interface.has_buses}
-    return convert(myhdl.toVHDL, interface.top, ports, lowering, architecture="rtl", **settings)
-
-
-def _with_functions(text: str) -> str:
+def _helpers(text: str) -> str:
     """MyHDL's helpers go inside the architecture: its package would clash with every other copy in a library."""
     functions = re.finditer(r"(?ms)^    function (\w+) ?\([^\n]* is$.*?end function \1;", _package)
     used = (re.sub(r"(?m)^    | +$", "", found[0]) for found in functions if re.search(rf"\b{found[1]}\(", text))
-    return text.replace("\nbegin\n", "\n" + "".join(f"{function}\n\n" for function in used) + "begin\n", 1)
+    return "".join(f"{function}\n\n" for function in used)
 
 
 def _tidy(text: str) -> str:
@@ -69,7 +80,8 @@ def _tidy(text: str) -> str:
     text = re.sub(r"tern_op\(cond => .*, if_true => (.*), if_false => \1\);", r"\1;", text)
     # All starts at zero, as in an FPGA. Otherwise numeric_std warns of each undefined operand, on every clock.
     text = re.sub(r"(?m)^(signal \w+: (?:un)?signed\(.*);$", r"\1 := (others => '0');", text)
-    text = re.sub(r"(?m)^(signal \w+: t_array_\w+);$", r"\1 := (others => (others => '0'));", text)
+    text = re.sub(r"(?m)^signal (\w+): (t_array_\w+);$", _RAM, text)
+    text = re.sub(r"(?m)^(?=attribute ramstyle of )", _RAM_ATTRIBUTES, text, count=1)
     text = re.sub(r"\n{3,}", "\n\n", re.sub(r";(?=\w)", ";\n", text.strip()))
     statement = r"\w+(?: <=|: entity) "
     return re.sub(rf"(?m)^({statement}.*;)\s+(?={statement})", r"\1\n", text)

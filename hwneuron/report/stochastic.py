@@ -56,8 +56,7 @@ def _rows(summary: Summary) -> list[Row]:
 
 
 def header_lines(summary: Summary) -> list[str]:
-    warning = ("instances", "two instances of this module give the same pulses: use --channels, or another --name")
-    return header(_title(summary), [*_facts(summary), *[warning] * (summary["method"] != "logic")], summary)
+    return header(_title(summary), _facts(summary), summary)
 
 
 def _title(summary: Summary) -> str:

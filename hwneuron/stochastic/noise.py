@@ -1,13 +1,11 @@
-"""A module's random numbers, kept apart from each other and from those of every other module and instance."""
+"""A module's random numbers, kept apart from each other and from those of every other module."""
 
 import hashlib
 import math
 import random
 from collections import Counter
-from dataclasses import replace
 
-from hwneuron.circuit import Builder, Circuit, Value, gf2, ops
-from hwneuron.circuit.loops import linear_feedback
+from hwneuron.circuit import Builder, Value, gf2
 from hwneuron.errors import InputError
 from hwneuron.fixed import Range
 from hwneuron.stochastic.generator import LFSR
@@ -17,11 +15,12 @@ MAX_BITS = 32
 # For each number of bits a clock, the register's width and leap. Both periods are prime.
 _GENERATORS = {16: (31, 17), MAX_BITS: (61, 33)}
 # With a shorter counter, Sobol dimensions would begin to coincide.
-_COUNTER_BITS = 16
+COUNTER_BITS = 16
+SOBOL_INDEX = "sobol_index"
 # Places round the period, in 2**-64 of it. Multiples of an irrational share stay far apart however many there are,
 # and avoid the power-of-two distances at which streams obey the tap relation among themselves.
 _WHOLE = 1 << 64
-_PER_UNIT, _PER_INSTANCE = (math.isqrt(5 * _WHOLE**2) - _WHOLE) // 2, math.isqrt(2 * _WHOLE**2) - _WHOLE
+_PER_UNIT = (math.isqrt(5 * _WHOLE**2) - _WHOLE) // 2
 
 
 class Noise:
@@ -54,10 +53,9 @@ class Noise:
         """A new word of this many bits on every clock, independent of all others."""
         if source == "sobol":
             return self._sobol(bits)
-        width, leap = next(shape for most, shape in _GENERATORS.items() if bits <= most)
         name = f"lfsr{len(self.generators)}"
-        state = self.placed(LFSR(width, leap=leap)).register(self._builder, name)
-        return (state >> (width - bits)).named(f"{name}_noise")
+        generator = self.placed(generator_for(bits))
+        return (generator.register(self._builder, name) >> (generator.width - bits)).named(f"{name}_noise")
 
     def notes(self) -> list[str]:
         counts = Counter(map(str, self.generators)) + Counter({"Sobol dimension": self.dimensions})
@@ -65,9 +63,9 @@ class Noise:
 
     def _sobol(self, bits: int) -> Value:
         """The next dimension of one sequence. Only different dimensions multiply."""
-        width = max(bits, _COUNTER_BITS)
+        width = max(bits, COUNTER_BITS)
         if self._counter is None or self._counter.range.width < width:
-            self._counter = self._builder.register(Range.of_bits(width, False)).named("sobol_index")
+            self._counter = self._builder.register(Range.of_bits(width, False)).named(SOBOL_INDEX)
             self._builder.feed(self._counter, (self._counter + 1).wrap(width))
         width, name = self._counter.range.width, f"sobol{self.dimensions}"
         directions = tuple(column >> (MAX_BITS - bits) for column in _directions(self.dimensions, width))
@@ -76,22 +74,10 @@ class Noise:
         return (point ^ self.constant(name, bits)).named(name)
 
 
-def for_instance(circuit: Circuit, instance: int) -> Circuit:
-    """The same circuit with random numbers of its own. Instance 0 is the circuit itself."""
-    if instance == 0:
-        return circuit
-    nodes, orders = list(circuit.nodes), dict[object, gf2.Matrix]()
-    linear = {position: found for position in circuit.registers if (found := linear_feedback(circuit, position))}
-    for position, node in enumerate(circuit.nodes):
-        if position in linear:
-            matrix, register = linear[position].matrix, circuit.registers[position]
-            start = gf2.advance(matrix, register.initial, _steps(instance * _PER_INSTANCE, len(matrix)))
-            nodes[position] = replace(node, op=replace(register, initial=start))
-        elif isinstance(node.op, ops.XorMatrix) and node.args[0] not in linear:
-            if node.args not in orders:
-                orders[node.args] = _instance_order(node.op.columns, instance)
-            nodes[position] = replace(node, op=ops.XorMatrix(gf2.product(node.op.columns, orders[node.args])))
-    return Circuit(tuple(nodes), circuit.outputs)
+def generator_for(bits: int) -> LFSR:
+    """One that gives this many fresh bits a clock, as its top bits."""
+    width, leap = next(shape for most, shape in _GENERATORS.items() if bits <= most)
+    return LFSR(width, leap=leap)
 
 
 def _steps(place: int, width: int) -> int:
@@ -105,14 +91,6 @@ def _reordering(seed: int, width: int) -> gf2.Matrix:
     """
     draws = random.Random(seed)
     return tuple(1 << bit | draws.getrandbits(bit) for bit in range(width))
-
-
-def _instance_order(first: gf2.Matrix, instance: int) -> gf2.Matrix:
-    """A reordering that also puts the instance's number into the first dimension's top bit, so all part early."""
-    order = _reordering(instance, len(first))
-    # The index's lowest bit moves a point's top bit and no other.
-    wrong = gf2.rows(gf2.product(first, order))[-1] ^ gf2.rows(first)[-1] ^ 2 * instance
-    return tuple(column ^ (wrong >> bit & 1) for bit, column in enumerate(order))
 
 
 def _directions(dimension: int, count: int) -> list[int]:

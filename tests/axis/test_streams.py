@@ -58,7 +58,9 @@ def test_cocotbext_axi_loses_repeats_and_reorders_nothing(name, tmp_path, monkey
 
     monkeypatch.syspath_prepend(Path(__file__).parent)
     runner, where = get_runner("icarus"), {"hdl_toplevel": design.name, "build_dir": tmp_path / "sim"}
-    runner.build(sources=[tmp_path / "design" / file for file in manifest["verilog"]], **where)
+    runner.build(
+        sources=[tmp_path / "design" / file for file in manifest["verilog"]], timescale=("1ns", "1ps"), **where
+    )
     results = runner.test("cocotb_stream", extra_env={"STREAM_JOB": str(tmp_path / "job.json")}, **where)
     assert get_results(results) == (1, 0)
 

@@ -6,7 +6,7 @@ import pytest
 from hwneuron.circuit import Builder, evaluate
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.circuit.parts import kept
-from hwneuron.circuit.rams import estimate_rams, fill_rams
+from hwneuron.circuit.rams import estimate_rams, fit_roms
 from hwneuron.eda.programs import scratch
 from hwneuron.eda.wasm import run_yosys
 from hwneuron.fixed import Format, Range
@@ -26,7 +26,7 @@ def check_rom(depth, width, kind):
         "register": entry.delayed(),
         "enable": kept(entry, address.equals(0) | address.equals(0) ^ 1),
     }
-    circuit = fill_rams(builder.finish(y=held[kind]), ICE40)
+    circuit = fit_roms(builder.finish(y=held[kind]), ICE40)
     assert evaluate(circuit, {"x": np.arange(depth + 1) % depth})["y"][1:].tolist() == values.tolist()
 
     interface = Interface("dut", (Field("x", index),), (Field("y", Format(True, width, 0)),), "clk", "rst")

@@ -46,7 +46,7 @@ def shows(waves, code):
 def test_one_edited_constant_is_found_and_is_in_the_waveforms(folder, tmp_path, simulator):
     need(simulator)
     # Address 240 is x = -1, and tanh(-1) * 128 = -97.48.
-    edit(folder / "tanh.v", r"240: entry = \(-97\)", "240: entry = (-98)")
+    edit(folder / "tanh.v", "240: entry = -8'sd97", "240: entry = -8'sd98")
     with pytest.raises(hw.MismatchError, match=r"x = -1 \(code -16\).*expected.*code -97.*actual.*code -98") as caught:
         hw.verify(folder, simulator, vcd=tmp_path / "waves.vcd")
     assert shows(tmp_path / "waves.vcd", -98)
@@ -62,7 +62,7 @@ def test_one_edited_constant_is_found_and_is_in_the_waveforms(folder, tmp_path, 
         (r"assign y = .*", "assign y = 8'bx;"),
         (r"default: .*", ""),
         ("module tanh", "module other"),
-        (r"(?s)output signed \[7:0\] y;.*?y;", "output signed [8:0] y;"),
+        (r"output wire signed \[7:0\] y", "output wire signed [8:0] y"),
     ],
 )
 def test_broken_verilog_fails(folder, simulator, pattern, replacement):

@@ -47,11 +47,11 @@ def test_annealed_tables_are_what_the_luts_give(designs, library):
 
 
 def test_block_roms_are_those_in_the_verilog(designs, library):
-    rom = re.findall(r" weights_words\[\d+\] = \d+'h(\w+);", designs["engine"].verilog)
+    rom = re.findall(r": weights <= \d+'d(\d+);", designs["engine"].verilog)
     path = library / "engine/engine_weights.mem"
     width = int(re.search(r"words of (\d+) bits", path.read_text())[1])
     assert width == 8 * designs["engine"].summary()["shared"]["multipliers"]
-    assert [word % 2**width for word in words(path)] == [int(word, 16) % 2**width for word in rom] != []
+    assert [word % 2**width for word in words(path)] == [int(word) % 2**width for word in rom] != []
 
 
 def test_the_weights_give_the_sums_of_a_pipelined_network(designs, library):

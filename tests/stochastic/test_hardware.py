@@ -48,7 +48,7 @@ def test_the_verilog_matches_the_emulator_with_resets_in_mid_stream(name, tmp_pa
 
 @pytest.mark.parametrize("simulator", ["builtin", "icarus"])
 @pytest.mark.parametrize(
-    ("old", "new"), [("lfsr0[24-1:7]", "lfsr0[23-1:6]"), ("if (rst)", "if (rst && (lfsr0 === 31'bx || &lfsr0))")]
+    ("old", "new"), [("lfsr0[23:7]", "lfsr0[22:6]"), ("if (rst)", "if (rst && (lfsr0 === 31'bx || &lfsr0))")]
 )
 def test_a_wrong_tap_or_a_reset_that_works_only_once_is_caught(simulator, old, new, tmp_path):
     need(simulator)

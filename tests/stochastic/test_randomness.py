@@ -125,9 +125,3 @@ def test_a_design_elaborated_again_on_the_same_signals_is_the_same(tmp_path):
         )
     starts = [register.initial for i in range(2) for register in design.instance(i).circuit.registers.values()]
     assert texts == [sorted(starts)] * 2
-
-
-def test_sobol_instances_part_at_once():
-    design = unit(parameters={"source": "sobol"})
-    halves = np.array([measures.pulses(design.instance(i), 0.5, 32) for i in range(12)], int)
-    assert (halves @ halves.T == 8 + 8 * np.eye(12)).all()

@@ -1,0 +1,39 @@
+"""The constants that a stochastic module works out from its parameter STREAM."""
+
+from hwneuron.circuit import gf2
+from hwneuron.hdl.names import Namespace
+from hwneuron.hdl.templates import render
+from hwneuron.stochastic.instances import Jump, Jumping
+
+_FUNCTIONS = ("times", "power", "state", "jump")
+_VHDL_LOCALS = ("a", "b", "i", "count", "result", "basis_type", "basis")
+
+
+class StreamConstants:
+    """Names each constant that the lowering asks for, and then declares them all."""
+
+    def __init__(self, names: Namespace) -> None:
+        self._names = names
+        self.functions: dict[Jump, dict[str, str]] = {}
+        self.starts: dict[str, Jumping] = {}
+        self.is_later: str | None = None
+
+    def start_of(self, register: Jumping, wire: str) -> str:
+        if register.jump not in self.functions:
+            width = register.jump.width
+            self.functions[register.jump] = {kind: self._names.claim(f"stream_{kind}{width}") for kind in _FUNCTIONS}
+        name = self._names.claim(f"{wire}_first".upper())
+        self.starts[name] = register
+        return name
+
+    def flag(self) -> str:
+        self.is_later = self._names.claim("STREAM_IS_LATER")
+        return self.is_later
+
+    def verilog(self) -> str:
+        return render("streams.v", streams=self, rows=gf2.rows)
+
+    def vhdl(self) -> str:
+        """GHDL warns of a function's own name that hides a signal's."""
+        names = [self._names.claim(name) for name in _VHDL_LOCALS]
+        return render("streams.vhd", streams=self, names_inside=names)
