@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hwneuron.data import Rows, read_rows
-from hwneuron.data.columns import IGNORE_HINT, Names, own_names, pick_columns
+from hwneuron.data.arrays import read_array
+from hwneuron.data.columns import own_names
 from hwneuron.data.numbers import NumberReader
+from hwneuron.data.rows import Places, Selection
+from hwneuron.design.batch import weightless_inputs
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 from hwneuron.network import Network
@@ -30,65 +33,89 @@ class Samples(NamedTuple):
     source: str | None = None  # for the command line: a file's name without its folder, which is the user's own affair
     label: str | None = None
     ignored: Sequence[str] = ()  # the columns that training must not learn from
+    places: Places = Places()  # of the rows, in the file or the array
+    dropped: Places = Places()  # the rows that were left out for their missing cells
 
 
-def read_samples(data: Any, label: Any, network: Network | None, ignore: Sequence[str] | None = None) -> Samples:
+def read_samples(
+    data: Any,
+    label: Any,
+    network: Network | None,
+    ignore: Sequence[str] | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    drop_missing: bool = False,
+    any_label: bool = True,
+) -> Samples:
     """`data` is a file, an array or a DataFrame. `label` is one of its columns, by name or number, or the labels.
 
     `ignore` is for training: those columns, and any that number the rows, are left out or made constant.
+    `names` are for the inputs of a network that has none. The other options are those of a `Selection`.
     """
     column = str(label) if isinstance(label, str | int | np.integer) else None
     if data is None:
-        if label is not None:
-            raise InputError("--label needs --data.")
+        if label is not None or drop_missing:
+            raise InputError(f"{'--drop-missing' if label is None else '--label'} needs --data.")
         return Samples()
-    names = None if network is None else network.inputs or [None] * network.sizes[0]
+    selection = Selection(
+        None if network is None else network.inputs or names or [None] * network.sizes[0],
+        label=column,
+        labels=None if label is None or column is not None else _listed_labels(label, training=ignore is not None),
+        ignore=ignore or (),
+        unread=weightless_inputs(network) if network and ignore is None else (),
+        drop_missing=drop_missing,
+        any_label=any_label,
+    )
     if isinstance(data, str | os.PathLike):
-        rows, source = read_rows(Path(data), names, label=column, ignore=ignore or ()), Path(data).name
+        rows, source = read_rows(Path(data), **vars(selection)), Path(data).name
     else:
-        rows, source = _from_array(data, names, column, ignore or ()), "<rows>"
-    values, labels = np.asarray(rows.values, np.float64), rows.labels
-    values = values[:, None] if values.ndim == 1 else values
-    if label is not None and column is None:
-        if math.prod(np.shape(label)[1:]) > 1:
-            remedy = "They serve only the report, and can be left out." if ignore is None else "Give each row's class."
-            raise InputError(f"the labels must be one column, and not one-hot. {remedy}")
-        # NumPy would turn a NaN among words into the word "nan".
-        labels = np.ravel(np.array(label, object) if isinstance(label, list | tuple) else label).tolist()
-    if labels is not None and len(labels) != len(values):
-        raise InputError(f"there are {len(values):,} rows, but {len(labels):,} labels.")
-    if labels is not None and (column is None or source == "<rows>"):
+        rows, source = read_array(data, selection), "<rows>"
+    if rows.labels is not None and (column is None or source == "<rows>"):
         numbers = NumberReader(exact=False)
-        numbers.check_labels(list(map(str, labels)))
+        numbers.check_labels(list(map(str, rows.labels)))
         numbers.finish()
-    if (bad := np.argwhere(~(abs(values) <= _LARGEST))).size:
-        row, feature = bad[0]
+    values = _checked_values(rows, has_network=network is not None)
+    samples = Samples(values, rows.labels, None, source, column, places=rows.places, dropped=rows.dropped)
+    if ignore is None:
+        headings = rows.columns.headings
+        titled = not any(map(str.isdecimal, headings or ()))  # a number makes a poor name for a port
+        return samples._replace(names=own_names(headings) if titled else None)
+    values, kept_names, ignored = _learnable(rows, values, ignore, fixed_inputs=network is not None)
+    return samples._replace(values=values, names=kept_names, ignored=ignored)
+
+
+def _listed_labels(labels: Any, training: bool) -> list[Any]:
+    if math.prod(np.shape(labels)[1:]) > 1:
+        remedy = "Give each row's class." if training else "They serve only the report, and can be left out."
+        raise InputError(f"the labels must be one column, and not one-hot. {remedy}")
+    # NumPy would turn a NaN among words into the word "nan".
+    return np.ravel(np.array(labels, object) if isinstance(labels, list | tuple) else labels).tolist()
+
+
+def _checked_values(rows: Rows, has_network: bool) -> Floats:
+    values = np.array(rows.values, np.float64).reshape(len(rows.values), -1)
+    values[:, rows.columns.unused] = 0
+    for row, feature in np.argwhere(abs(values) > _LARGEST)[:1]:
         raise InputError(
-            f"row {row + 1}, feature {feature + 1} of the data is {values[row, feature]}. Remove or replace it."
+            f"{rows.places.of(row)}, feature {feature + 1} of the data is {values[row, feature]}. Remove or replace it."
         )
     if len(values) < 2:
-        raise InputError(
-            "one row cannot show how the inputs vary. Give more"
-            + (", or their ranges with --range." if network else ".")
-        )
-    if ignore is None:
-        titled = not any(map(str.isdecimal, rows.headings or ()))  # a number makes a poor name for a port
-        return Samples(values, labels, own_names(rows.headings) if titled else None, source, column)
-    values, kept_names, ignored = _learnable(rows, values, ignore, fixed_inputs=network is not None)
-    return Samples(values, labels, kept_names, source, column, ignored)
+        remedy = "Give more, or their ranges with --range." if has_network else "Give more."
+        raise InputError(f"one row cannot show how the inputs vary. {remedy}")
+    return values
 
 
 def _learnable(
     rows: Rows, values: Floats, ignore: Sequence[str], fixed_inputs: bool
 ) -> tuple[Floats, list[str] | None, list[str]]:
     """The features that training may learn from, their names, and what was left out or else made constant."""
-    headings = rows.headings or []
-    counters = [i for i, heading in enumerate(headings) if i not in rows.unused and _counts_rows(heading, values[:, i])]
-    kept = [index for index in range(values.shape[1]) if index not in (*counters, *rows.unused)]
+    headings, unused = rows.columns.headings or [], rows.columns.unused
+    counters = [i for i, heading in enumerate(headings) if i not in unused and _counts_rows(heading, values[:, i])]
+    kept = [index for index in range(values.shape[1]) if index not in (*counters, *unused)]
     if not kept:  # a table of one value against its index
         counters, kept = [], counters
     ignored = [
-        *["the index"] * rows.indexed,
+        *["the index"] * rows.columns.indexed,
         *ignore,
         *(headings[index] or "the column with no heading" for index in counters),
     ]
@@ -112,29 +139,6 @@ def _counts_rows(heading: str, values: Floats) -> bool:
     if _ID.fullmatch(heading):
         return bool(gaps.all() and (values % 1 == 0).all())
     return bool(_COUNTER.fullmatch(heading) and (gaps == 1).all())
-
-
-def _from_array(data: Any, names: Names | None, column: str | None, ignore: Sequence[str]) -> Rows:
-    headings = [str(name) for name in data.columns] if hasattr(data, "columns") else None
-    hint = ""
-    try:
-        table = np.asarray(data)
-        table = table[:, None] if table.ndim == 1 else table.reshape(len(table), -1)
-        picked = pick_columns(headings, table.shape[1], names, column, "the data", ignore=ignore)
-        labels = None if picked.label is None else table[:, picked.label].tolist()
-        hint = f" {IGNORE_HINT}" * (names is None and not picked.unused)
-        return Rows(
-            table[:, picked.features].astype(np.float64),
-            picked.by_name,
-            labels,
-            picked.headings,
-            picked.unused,
-            picked.indexed,
-        )
-    except InputError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the data must be a table of numbers, one row a sample: {error}.{hint}") from None
 
 
 def read_ranges(given: Any, count: int) -> Floats | None:

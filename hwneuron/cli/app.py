@@ -24,6 +24,7 @@ Simulator = Annotated[str, Option("--sim", metavar="NAME", help="builtin, icarus
 Target = Annotated[str | None, Option(metavar="T", help="The FPGA family: ice40, ecp5 or xilinx.")]
 Device = Annotated[str | None, Option(metavar="D", help="The part, such as hx8k or up5k; see `hwneuron list`.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels: its heading, or its number from 0.")]
+DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out the rows that have missing cells, such as ?.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Use at most N workers.  [default: one for each core]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on the Dask cluster with this scheduler.")]
 

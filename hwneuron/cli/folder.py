@@ -8,9 +8,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hwneuron as hw
-from hwneuron.cli.app import Device, Folder, Json, Label, Simulator, Target, app, show
+from hwneuron.cli.app import Device, DropMissing, Folder, Json, Label, Simulator, Target, app, show
 from hwneuron.cli.status import status_line
-from hwneuron.errors import InputError
 
 
 @app.command()
@@ -39,7 +38,9 @@ def run(
     folder: Folder,
     source: Annotated[Path | None, Argument(metavar="INPUT", help="CSV or .npy, one row a sample.")] = None,
     target: Annotated[Path | None, Option("-o", metavar="OUTPUT", help="CSV or .npy.  [default: print CSV]")] = None,
-    codes: Annotated[bool, Option("--codes", help="Read and write raw integer codes.")] = False,
+    codes: Annotated[
+        bool, Option("--codes", help="Read and write raw integer codes, and a class as its index.")
+    ] = False,
     rounding: Annotated[
         str, Option(metavar="MODE", help="For inputs: ties_even, ties_away, ties_pos, floor or to_zero.")
     ] = "ties_even",
@@ -48,31 +49,27 @@ def run(
     slots: Annotated[
         int | None, Option(metavar="N", help="For a stochastic design: hold each row's levels for N clocks.")
     ] = None,
+    drop_missing: DropMissing = False,
     as_json: Json = False,
 ) -> None:
     """Emulate a design, bit for bit."""
     from hwneuron.data import csv_lines, write_rows
-    from hwneuron.design.batch import run_file, stream_file
-    from hwneuron.design.folder import check_not_a_design_file
+    from hwneuron.design.batch import InputFile, run_file, stream_file
+    from hwneuron.design.overwriting import check_results_path
     from hwneuron.report.summary import counted
 
-    if target and source and target.exists() and source.exists() and target.samefile(source):
-        raise InputError(f"{target} is the input file. Write the outputs to another.")
-    if target:
-        check_not_a_design_file(target)
     design = hw.load(folder)
+    if target:
+        check_results_path(target, design, source)
     modes = hw.Rounding(rounding), hw.Overflow(overflow)
-    found = (
-        run_file(design, source, codes, *modes, label)
-        if slots is None
-        else stream_file(design, source, codes, slots, label)
-    )
+    file = InputFile(source, label, drop_missing)
+    found = run_file(design, file, codes, *modes) if slots is None else stream_file(design, file, codes, slots)
     header = list(design.outputs) * found.has_header
     if found.clipped:
         values, fate = found.rows * len(design.inputs), "wrapped" if modes[1] is hw.Overflow.WRAP else "saturated"
         limits = design.input if isinstance(design, hw.FunctionDesign) else "their range"
         print(f"{found.clipped:,} of {values:,} inputs lie outside {limits}: {fate}.", file=sys.stderr)
-    result: dict[str, Any] = {"rows": found.rows, "clipped": found.clipped}
+    result: dict[str, Any] = {"rows": found.rows, "clipped": found.clipped, "dropped": found.dropped}
     if target:
         write_rows(target, found.blocks, found.rows, header)
         show(as_json, result | {"file": str(target)}, f"Wrote {counted(found.rows, 'row')} to {target}.")

@@ -1,17 +1,19 @@
 """Which columns of a table are a design's inputs, and which holds the labels."""
 
 import re
+import shlex
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwneuron.errors import InputError, unknown_name
 
 Names = Sequence[str | None]  # None for an input that has no name
-_SHOWN = 6
-IGNORE_HINT = "If the column is not a feature, leave it out with --ignore."
+_SHOWN = 12
+_EXPORTED = re.compile(r"(inputs?|args?|onnx::\w+?)([_.:]?\d+)*")  # what frameworks call an input with no name
 
 
 class Columns(NamedTuple):
@@ -22,16 +24,56 @@ class Columns(NamedTuple):
     unused: list[int]  # those among the features that were to be ignored, but keep their place
     indexed: bool  # a DataFrame's index was skipped
 
+    def title(self, place: int) -> str:
+        """A feature's heading, or else its column's number."""
+        return self._heading(place) or f"{self.features[place]} (from 0)"
+
+    def ignoring(self, place: int) -> str:
+        """The option that leaves this feature out."""
+        return f"--ignore {shlex.quote(self._heading(place) or str(self.features[place]))}"
+
+    def _heading(self, place: int) -> str:
+        headings = self.headings or []
+        return headings[place] if headings and headings.count(headings[place]) == 1 else ""
+
+
+def listed(items: Sequence[Any] | NDArray[Any], most: int = _SHOWN) -> str:
+    text = ", ".join(map(str, items[:most]))
+    return text if len(items) <= most else f"{text} and {len(items) - most:,} more"
+
 
 def default_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
+
+
+def are_own_names(names: Names) -> bool:
+    """Made-up names, such as x0, x1 or a function's x, say nothing against a header that differs from them."""
+    if list(names) in (default_names(len(names)), ["x"]):
+        return False
+    return not all(name is None or _EXPORTED.fullmatch(name) for name in names)
 
 
 def own_names(headings: Sequence[str] | None) -> list[str] | None:
     """The headings, if each names its column. 400 and 500 do, and 0, 1, 2 only count the columns."""
     if not headings or len({heading.casefold() for heading in headings if heading}) < len(headings):
         return None
-    return None if all(cell.isdecimal() and float(cell) <= len(headings) + 1 for cell in headings) else list(headings)
+    return None if _only_count(headings) else list(headings)
+
+
+def names_all(header: Sequence[str], names: Names, loosely: bool = False) -> bool:
+    """`loosely` also takes petal_width for "petal width (cm)"."""
+    if all(position_of(header, name) is not None for name in names):
+        return True
+    return loosely and None not in names and _loose_positions(header, names) is not None
+
+
+def frame_header(labels: Iterable[Any], names: Names | None) -> list[str] | None:
+    """Labels that are integers, as pandas gives by default, are no header for inputs that have words for names."""
+    labels = list(labels)
+    numbered = all(isinstance(label, int | np.integer) for label in labels)
+    if numbered and names and len(labels) == len(names) and not any((name or "").isdecimal() for name in names):
+        return None
+    return list(map(str, labels))
 
 
 def position_of(header: Sequence[str], name: str | None) -> int | None:
@@ -72,33 +114,68 @@ def pick_columns(
     features, by_name = [position for position in positions if position is not None], None not in positions
     if not by_name:
         features = others[indexed and len(others) == len(names) + 1 :]
+        _check_unnamed(_headings(header, features), names, positions)
         if len(features) != len(names):
             raise InputError(_miscount(len(features), names, labelled is not None, where))
-        # Made-up names, x0, x1 and so on, say nothing against a header that differs from them.
-        if any(position is not None for position in positions) and list(names) != default_names(len(names)):
-            raise InputError(f"the header names some of the inputs, but has no column {names[positions.index(None)]}.")
     elif labelled in features:
         raise InputError(f"column {label} is one of the model's inputs, and cannot be the label.")
     unused = [place for place, index in enumerate(features) if index in ignored]
     return Columns(features, labelled, by_name, _headings(header, features), unused, indexed and 0 not in features)
 
 
-def in_order(x: Any, names: Sequence[str]) -> Any:
-    """A DataFrame's columns, or the entries of one of its rows, are picked as a file's are. All else passes."""
+def in_order(x: Any, names: Sequence[str], unread: Collection[int] = ()) -> Any:
+    """A DataFrame's columns, or the entries of one of its rows, are picked as a file's are. All else passes.
+
+    The `unread` inputs may be columns of text.
+    """
     if not hasattr(x, "iloc") or (len(names) == 1 and x.ndim == 1):
         return x
-    header = list(map(str, x.axes[-1]))
-    features = pick_columns(header, len(header), names, None, "the frame").features
-    return np.asarray(x.take(features, axis=x.ndim - 1), np.float64)
+    features = pick_columns(frame_header(x.axes[-1], names), x.shape[-1], names, None, "the frame").features
+    table = np.asarray(x.take(features, axis=x.ndim - 1))
+    if table.dtype == object:
+        table = table.copy()
+        for place in unread:
+            if any(isinstance(cell, str) for cell in table[..., place].flat):
+                table[..., place] = 0
+    try:
+        return np.asarray(table, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the inputs must be an array or a DataFrame of numbers: {error}.") from None
 
 
-def _positions(header: Sequence[str], names: Names) -> list[int | None]:
-    """Where nothing else tells against it, petal_width stands for "petal width (cm)"."""
+def _only_count(headings: Sequence[str]) -> bool:
+    return all(cell.isdecimal() and float(cell) <= len(headings) + 1 for cell in headings)
+
+
+def _check_unnamed(headings: list[str] | None, names: Names, positions: list[int | None]) -> None:
+    """Columns are taken in order only where the header says nothing against it."""
+    found = [position for position in positions if position is not None]
+    if not headings or (not found and _only_count(headings)) or (not are_own_names(names) and found == sorted(found)):
+        return
+    sets = f"Its columns are {listed(headings)}, and the inputs are {listed(names)}."
+    if found:
+        raise InputError(
+            f"the header names some of the inputs, but has no column {names[positions.index(None)]}. {sets}"
+        )
+    raise InputError(
+        f"the header names none of the inputs. {sets} "
+        "Rename the columns, or leave out their names to take them in order."
+    )
+
+
+def _loose_positions(header: Sequence[str], names: Names) -> list[int | None] | None:
     cells, wanted = ([_bare(text or "") for text in texts] for texts in (header, names))
     places = {cell: index for index, cell in enumerate(cells)}
     counts = Counter(cells)
     if len(set(wanted)) == len(wanted) and all(name and counts[name] == 1 for name in wanted):
         return [places[name] for name in wanted]
+    return None
+
+
+def _positions(header: Sequence[str], names: Names) -> list[int | None]:
+    """Where nothing else tells against it, petal_width stands for "petal width (cm)"."""
+    if loose := _loose_positions(header, names):
+        return loose
     found = [position_of(header, name) for name in names]
     # Of the names T and t, a lone column t is only the second.
     pairs, uses = zip(found, names, strict=True), Counter(found)
@@ -131,6 +208,7 @@ def _miscount(count: int, names: Names, labelled: bool, where: str) -> str:
     message += " If one holds labels, name it with --label." * extra
     if None in names or (extra and len(names) > 1):
         return message
-    listed = ", ".join(map(str, names[:_SHOWN])) + ", ..." * (len(names) > _SHOWN)
-    remedy = f"Add a header line that names {listed}: that picks from several columns, and allows decimal commas in one"
-    return f"{message} {remedy}."
+    return (
+        f"{message} Add a header line that names {listed(names)}: "
+        "that picks from several columns, and allows decimal commas in one."
+    )

@@ -1,9 +1,9 @@
 """Reading and writing rows of numbers, by the file's suffix."""
 
 import csv
-import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,35 +11,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwneuron.data.columns import Names, pick_columns
-from hwneuron.data.text import Rows, read_text
+from hwneuron.data.arrays import read_npy
+from hwneuron.data.columns import Names
+from hwneuron.data.drafts import replacing
+from hwneuron.data.missing import complete_rows
+from hwneuron.data.rows import Rows, Selection
+from hwneuron.data.text import read_text
 from hwneuron.errors import InputError
 
 _ROWS_AT_ONCE = 1 << 16
 # A spreadsheet would run such a cell. Apostrophes count, so that no two names get the same heading.
 _FORMULA = re.compile(r"['\s]*[-=+@]")
+_NO_FORMULA = re.compile(r"[-+]+|[-+]\d+(\.\d+)?")  # labels such as + and -1
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".npz", ".parquet", ".mat", ".onnx", ".tflite", ".h5", ".keras", ".pt")
 
 
-def read_rows(
-    path: Path,
-    names: Names | None,
-    exact: bool = False,
-    label: str | None = None,
-    *,
-    ignore: Sequence[str] = (),
-    aliases: Names = (),
-    read_labels: bool = True,
-) -> Rows:
-    """The columns with these names, or all but the label's if the count matches or there are no names.
-
-    `exact` keeps every decimal digit. A header may have the `aliases` in place of the names.
-    """
+def read_rows(path: Path, names: Names | None, exact: bool = False, label: str | None = None, **options: Any) -> Rows:
+    """The arguments are those of a `Selection`."""
+    selection = Selection(names, exact, label, **options)
     try:
-        if _is_npy(path):
-            return _read_npy(path, names, label, ignore)
+        if is_npy(path):
+            return complete_rows(read_npy(path, selection), selection)
         with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = chain([_as_named(file.readline(), [*(names or ()), *aliases, label, *ignore])], file)
-            return read_text(lines, names, exact, label, ignore, aliases, read_labels)
+            first = _as_named(file.readline(), [*(names or ()), *selection.aliases, label, *selection.ignore])
+            return complete_rows(read_text(chain([first], file), selection), selection)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .npy.") from None
     except OSError as error:
@@ -49,18 +44,18 @@ def read_rows(
 
 
 def write_rows(path: Path, blocks: Iterable[NDArray[Any]], count: int, header: Sequence[str] = ()) -> None:
-    """Write `count` rows as they come. A .npy file has no header."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".npz", ".parquet", ".mat"):
+    """Write `count` rows as they come. An earlier file is replaced whole or not at all. A .npy file has no header."""
+    if path.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{path} would hold CSV text, whatever its name. Write a .csv or a .npy file.")
-    if not _is_npy(path):
-        with path.open("w", encoding="utf-8") as text:
+    if not is_npy(path):
+        with replacing(path) as draft, draft.open("a", encoding="utf-8") as text:
             text.writelines(csv_lines(blocks, header))
         return
     blocks = iter(blocks)
     first = next(blocks, np.empty(0))
     if first.dtype == object:
         raise InputError(f"{path} cannot hold values this wide without losing bits. Write a CSV file.")
-    with path.open("wb") as binary:
+    with replacing(path) as draft, draft.open("ab") as binary:
         layout = {"descr": first.dtype.str, "fortran_order": False, "shape": (count, *first.shape[1:])}
         np.lib.format.write_array_header_1_0(binary, layout)
         binary.writelines(np.ascontiguousarray(block).data for block in chain([first], blocks))
@@ -73,13 +68,20 @@ def csv_lines(blocks: Iterable[NDArray[Any]], header: Sequence[str] = ()) -> Ite
     for block in blocks:
         for start in range(0, len(block), _ROWS_AT_ONCE):
             part = block[start : start + _ROWS_AT_ONCE]
-            columns = (map(str, column) for column in part.reshape(len(part), -1).T.tolist())
+            cell: Callable[[Any], str] = _label_cell if part.dtype.kind == "U" else str
+            columns = (map(cell, column) for column in part.reshape(len(part), -1).T.tolist())
             yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
 def as_text(name: str) -> str:
     """A cell that a spreadsheet shows, and does not run."""
     return f"'{name}" if _FORMULA.match(name) else name
+
+
+@lru_cache(maxsize=1 << 12)
+def _label_cell(label: str) -> str:
+    text = label if _NO_FORMULA.fullmatch(label) else as_text(label)
+    return text if re.fullmatch(r'[^\s#",;|]([^\t\r\n",;|]*[^\s",;|])?', text) else _quoted(text)
 
 
 def _quoted(cell: str) -> str:
@@ -93,33 +95,5 @@ def _as_named(line: str, names: Names) -> str:
     return re.sub(r'"(?:[^"]|"")*"', lambda cell: originals.get(cell[0], cell[0]), line) if originals else line
 
 
-def _is_npy(path: Path) -> bool:
+def is_npy(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
-
-
-def _read_npy(path: Path, names: Names | None, label: str | None, ignore: Sequence[str]) -> Rows:
-    try:
-        # Mapping the file checks its size against its header before any memory is taken.
-        values: NDArray[Any] = np.asarray(np.lib.format.open_memmap(path, mode="r"))
-    except Exception as error:  # NumPy's header parser lets several kinds of error through
-        if isinstance(error, OSError):
-            raise
-        raise InputError(f"this is not a whole .npy file of numbers ({error}).") from None
-    if values.dtype.kind not in "biuf":
-        raise InputError(f"its values are {values.dtype}, and real numbers are needed.")
-    columns = len(names) + (label is not None) if names else math.prod(values.shape[1:])
-    if values.ndim == 0 or math.prod(values.shape[1:]) != columns or (values.ndim > 2 and columns == 1):
-        hint = " If a column holds labels, give its number with --label." * (
-            values.shape[1:] == (columns + 1,) and label is None
-        )
-        raise InputError(f"its shape is {values.shape}, but one row a sample is (N, {columns}).{hint}")
-    if values.size == 0:
-        raise InputError("it has no rows.")
-    table = values.reshape(len(values), -1)
-    if np.isnan(table.min()):
-        row, column = np.argwhere(np.isnan(table))[0] + 1
-        raise InputError(f"row {row}{f', column {column}' * (columns > 1)} is NaN. Remove or replace it.")
-    picked = pick_columns(None, columns, names, label, "it", ignore=ignore)
-    if picked.label is None:
-        return Rows(values if values.ndim == 1 else table, has_header=False, unused=picked.unused)
-    return Rows(table[:, picked.features], False, table[:, picked.label].tolist(), unused=picked.unused)

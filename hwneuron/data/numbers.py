@@ -10,8 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hwneuron.data.columns import Columns, listed
 from hwneuron.errors import InputError
 
+Row = tuple[int, list[str]]  # its line number, and its cells
+# Na is sodium, and heads a column in many a table.
+_MISSING = re.compile(
+    r"(?!Na$)(?i:|\?+|[-\u2013\u2014\u2212.*]{1,3}|#?n[./]?a\.?|<na>|\\n|nat|[-+]?nan|null|none|missing|unknown"
+    r"|#[a-z/0]+[!?])"
+)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # No format has a step or a range beyond ten to this power.
 _LARGEST_EXPONENT = 3000
@@ -30,29 +37,68 @@ def as_number(text: str) -> float | None:
         return None
 
 
-class NumberReader:
-    """Reads one file's cells. A comma is a decimal mark only if the file as a whole bears that out."""
+def is_missing(text: str) -> bool:
+    """Whether a cell is empty, or has a usual mark for a missing number."""
+    return bool(_MISSING.fullmatch(text.strip()))
 
-    def __init__(self, exact: bool) -> None:
-        self._exact = exact
+
+def is_value(text: str) -> bool:
+    """Whether a cell holds a number, or a mark in place of one."""
+    return as_number(text) is not None or (is_missing(text) and bool(text.strip()))
+
+
+def refuse_text_columns(opening: Sequence[Row], columns: Columns, unit: str) -> None:
+    """Names all the features that hold more text than numbers in the first rows."""
+    examples = {}
+    for place, index in enumerate(columns.features):
+        given = [(line, cells[index]) for line, cells in opening if index < len(cells) and not is_missing(cells[index])]
+        words = [(line, cell) for line, cell in given if as_number(cell) is None]
+        if 2 * len(words) > len(given) and place not in columns.unused:
+            examples[place] = words[0]
+    if not examples:
+        return
+    line, cell = next(iter(examples.values()))
+    titles = listed([columns.title(place) for place in examples])
+    found = f"the columns {titles} hold text" if len(examples) > 1 else f"the column {titles} holds text"
+    found += f", such as {cell.strip()!r} at {unit} {line}, and features must be numbers."
+    if len(examples) == len(columns.features) - len(columns.unused):
+        raise InputError(f"{found} Write it as numbers: with --ignore, no feature would be left.")
+    raise InputError(f"{found} Write it as numbers, or leave it out with {' '.join(map(columns.ignoring, examples))}.")
+
+
+class NumberReader:
+    """Reads one table's cells. A comma is a decimal mark only if the table as a whole bears that out."""
+
+    def __init__(self, exact: bool, unit: str = "line") -> None:
+        self._exact, self._unit = exact, unit
         self._has_point = self._has_clear_comma = False
         self._first_comma = ""
+        self._first_missing: tuple[int, int, str] | None = None
 
-    def column(self, rows: Sequence[tuple[int, list[str]]], index: int) -> NDArray[Any]:
-        texts = [cells[index] for _, cells in rows]
+    @property
+    def first_missing(self) -> str:
+        if self._first_missing is None:
+            return ""
+        line, index, text = self._first_missing
+        return f"{self._place(line, index)} {f'holds {text!r}' if text else 'is empty'}"
+
+    def column(self, texts: Sequence[str], lines: Sequence[int], index: int, unread: bool = False) -> NDArray[Any]:
+        """A missing cell gives NaN. In a column that is `unread`, whatever is no plain number gives 0."""
         joined = "".join(texts)
-        self._has_point |= "." in joined
         if not self._exact and "_" not in joined:
             with suppress(ValueError):
                 values = np.array(texts, dtype=np.float64)
                 if not np.isnan(values).any():
+                    self._has_point |= "." in joined
                     return values
-        numbers = [self._cell(cells[index], f"line {line}, column {index + 1}") for line, cells in rows]
+        if unread:
+            return np.nan_to_num([as_number(text) or 0.0 for text in texts])
+        numbers = [self._cell(text, line, index) for text, line in zip(texts, lines, strict=True)]
         return np.array(numbers, dtype=object if self._exact else np.float64)
 
     def check_labels(self, labels: Sequence[Any]) -> None:
         """Labels that are all numbers are held to the same decimal mark as the features."""
-        texts = [label for label in dict.fromkeys(labels) if isinstance(label, str)]
+        texts = [label for label in dict.fromkeys(labels) if isinstance(label, str) and not is_missing(label)]
         if all(as_number(text) is not None for text in texts):
             for text in texts:
                 self._has_point |= "." in text
@@ -70,14 +116,24 @@ class NumberReader:
             self._first_comma = self._first_comma or f"{plain!r} {place}"
             self._has_clear_comma |= not _GROUPED.fullmatch(plain)
 
-    def _cell(self, text: str, place: str) -> float | Decimal:
-        if not (plain := _plain(text)):
-            raise InputError(f"{place} is empty. Fill it in, or remove the row.")
-        self._note_comma(plain, f"at {place}")
-        if (value := as_number(plain)) is not None and not math.isnan(value):
-            if not self._exact:
-                return value
-            with suppress(ArithmeticError):
-                digits = Decimal(plain.replace(",", "."))
-                return digits if abs(digits.adjusted()) < _LARGEST_EXPONENT else value
-        raise InputError(f"{place} holds {text.strip()!r}, which is not a number.")
+    def _place(self, line: int, index: int) -> str:
+        return f"{self._unit} {line}, column {index + 1}"
+
+    def _cell(self, text: str, line: int, index: int) -> float | Decimal:
+        plain = _plain(text)
+        value = as_number(plain)
+        if value is None or math.isnan(value):
+            if not is_missing(text):
+                raise InputError(f"{self._place(line, index)} holds {text.strip()!r}, which is not a number.")
+            found = line, index, text.strip()
+            self._first_missing = min(self._first_missing or found, found)
+            return math.nan
+        self._has_point |= "." in plain
+        self._note_comma(plain, f"at {self._place(line, index)}")
+        if not self._exact:
+            return value
+        try:
+            digits = Decimal(plain.replace(",", "."))
+        except ArithmeticError:
+            raise InputError(f"{self._place(line, index)} holds {text.strip()!r}, which is not a number.") from None
+        return digits if abs(digits.adjusted()) < _LARGEST_EXPONENT else value

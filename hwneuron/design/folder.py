@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from hwneuron.design.manifest import MANIFEST, read_manifest
+from hwneuron.design.manifest import MANIFEST, Manifest, read_manifest
 from hwneuron.errors import InputError
 from hwneuron.locks import lock
 
@@ -23,6 +23,17 @@ _WORK = ".hwneuron-work"
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def as_written(content: bytes, digest: str | None) -> bytes | None:
+    """The file that has this digest, even if a checkout gave it Windows line ends. None if it was edited."""
+    return next((form for form in (content, content.replace(b"\r\n", b"\n")) if sha256(form) == digest), None)
+
+
+def read_source(path: Path, manifest: Manifest) -> str:
+    """HDL as it is on disk, or with its own line ends if nothing else has changed."""
+    content = path.read_bytes()
+    return (as_written(content, manifest.files.get(path.name)) or content).decode(errors="surrogateescape")
 
 
 @contextmanager
@@ -80,7 +91,7 @@ def amend_folder(
 
 def _files_beside(folder: Path, sources: Mapping[str, str]) -> dict[str, str]:
     manifest = read_manifest(folder)
-    found = {name: (folder / name).read_bytes().decode(errors="surrogateescape") for name in manifest.verilog}
+    found = {name: read_source(folder / name, manifest) for name in manifest.verilog}
     if found != sources:
         raise InputError(f"{folder} holds another design. Save this one there first, or choose another folder.")
     return manifest.files
@@ -100,7 +111,7 @@ def _replace(folder: Path, earlier: Mapping[str, str], files: Mapping[str, bytes
     edited = {
         name: _spare_name(folder, name)
         for name, digest in earlier.items()
-        if (folder / name).is_file() and sha256((folder / name).read_bytes()) != digest
+        if (folder / name).is_file() and as_written((folder / name).read_bytes(), digest) is None
     }
     kept = {spare: (folder / name).read_bytes() for name, spare in edited.items()}
     try:

@@ -9,13 +9,14 @@ from hwneuron.circuit import circuit_from_json
 from hwneuron.circuit.ops import CircuitError
 from hwneuron.design.contents import CIRCUIT, STREAM_CIRCUIT
 from hwneuron.design.design import Design, PathLike
-from hwneuron.design.folder import holding, sha256
+from hwneuron.design.folder import as_written, holding, read_source
 from hwneuron.design.function import FunctionDesign
 from hwneuron.design.manifest import Manifest, read_manifest
 from hwneuron.design.network import NETWORK, NetworkDesign
+from hwneuron.design.overwriting import check_waveform_path
 from hwneuron.design.source import load_source
 from hwneuron.design.stochastic import STREAMS, StochasticDesign
-from hwneuron.design.verification import Verification, fingerprint, with_outputs
+from hwneuron.design.verification import Verification, with_outputs
 from hwneuron.eda.devices import DEVICES
 from hwneuron.eda.mismatch import compare
 from hwneuron.eda.testbench import testbench_name, vectors_file
@@ -54,12 +55,13 @@ def verify(
         raise VerificationError(f"{path} has lost or gained vectors: it holds {stored.count:,}.")
     for suffix in ("v", "vhd") if manifest.vhdl else ("v",):
         bench = Path(folder, f"{testbench_name(interface)}.{suffix}")
-        content = bench.read_bytes().replace(b"\r\n", b"\n") if bench.is_file() else b""
-        if sha256(content) != manifest.files.get(bench.name):
+        if not bench.is_file() or as_written(bench.read_bytes(), manifest.files.get(bench.name)) is None:
             raise VerificationError(
                 f"{bench} is missing or edited, so it may no longer check anything. Build the design again, "
                 "and keep your own testbench under another name."
             )
+    if vcd is not None:
+        check_waveform_path(Path(vcd))
     return design.verify(sim, vectors=vectors, vcd=vcd, gate_level=gate_level)
 
 
@@ -71,7 +73,7 @@ def _read(folder: Path) -> tuple[Design, Manifest]:
         streamed = manifest.interface == "axis"
         stream = _unedited(folder / STREAM_CIRCUIT, manifest, circuit_from_json) if streamed else None
         sources, vhdl = (
-            {name: (folder / name).read_bytes().decode(errors="surrogateescape") for name in names}
+            {name: read_source(folder / name, manifest) for name in names}
             for names in (manifest.verilog, manifest.vhdl)
         )
     try:
@@ -80,9 +82,9 @@ def _read(folder: Path) -> tuple[Design, Manifest]:
     except CircuitError as error:
         raise InputError(f"{folder / CIRCUIT} is damaged: {error}. Build the design again.") from None
     # A record says nothing about text that has been edited since, nor about another circuit.
-    digests = {name: fingerprint({name: text.replace("\r\n", "\n")}) for name, text in (sources | vhdl).items()}
-    digests[CIRCUIT] = sha256(stored.replace(b"\r\n", b"\n"))
-    edited = tuple(name for name, digest in digests.items() if manifest.files.get(name) != digest)
+    contents = {name: text.encode(errors="surrogateescape") for name, text in (sources | vhdl).items()}
+    contents[CIRCUIT] = stored
+    edited = tuple(name for name, content in contents.items() if as_written(content, manifest.files.get(name)) is None)
     verilog_stands, vhdl_stands = ({*texts, CIRCUIT}.isdisjoint(edited) for texts in (sources, vhdl))
     records = (r for r in manifest.verifications if (vhdl_stands if r.subject == "vhdl" else verilog_stands))
     design = kind(
@@ -116,9 +118,9 @@ def _kind(manifest: Manifest, folder: Path) -> Callable[..., Design]:
 
 def _unedited(path: Path, manifest: Manifest, read: Callable[[bytes], T]) -> T:
     """A reference that was changed would no longer be that of the circuit."""
-    content = path.read_bytes()
+    content = as_written(path.read_bytes(), manifest.files.get(path.name))
     try:
-        if sha256(content) != manifest.files.get(path.name):
+        if content is None:
             raise ValueError("it is not the file that hwneuron wrote")
         return read(content)
     except ValueError as error:

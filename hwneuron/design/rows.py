@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hwneuron.circuit import Circuit, Emulator
 from hwneuron.circuit.evaluate import BLOCK
+from hwneuron.circuit.graph import ancestors
 from hwneuron.circuit.tabulate import tabulate
 from hwneuron.data.columns import in_order
 from hwneuron.errors import InputError
@@ -34,7 +35,7 @@ class RowRunner:
     def columns(self, x: Samples) -> tuple[list[NDArray[Any]], tuple[int, ...]]:
         """Each input's values, flat, and the shape that they share."""
         names = self._shown
-        x = in_order(x, names)
+        x = in_order(x, names, self._unread)
         if isinstance(x, Mapping):
             names = self._names if set(x) != set(names) and set(x) == set(self._names) else names
             if set(x) != set(names):
@@ -97,6 +98,11 @@ class RowRunner:
                 table[done : done + len(codes), index] = decode(field.format, codes)
             done += len(outputs[0])
         return self.shaped(table, shape)
+
+    @cached_property
+    def _unread(self) -> list[int]:
+        read = ancestors(self._circuit.nodes, self._circuit.outputs.values())
+        return [place for place, name in enumerate(self._names) if self._circuit.inputs[name] not in read]
 
     @cached_property
     def _tabulated(self) -> Circuit:

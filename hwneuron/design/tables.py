@@ -31,7 +31,7 @@ class TableRows(RowRunner):
 
     def _compiled(self, x: Samples, codes: bool) -> NDArray[Any] | None:
         runner, fields, columns = self._runner, self._interface.outputs, len(self._interface.inputs)
-        table = None if isinstance(x, Mapping) else real_array(in_order(x, self._shown))
+        table = None if isinstance(x, Mapping) else real_array(in_order(x, self._shown, self._unread))
         if table is None or not runner.strips or columns == 1 or table.shape[-1:] != (columns,):
             return None
         if table.dtype.kind not in ("biu" if codes else "biuf"):

@@ -1,4 +1,3 @@
-import json
 import shlex
 import subprocess
 import sys
@@ -8,22 +7,7 @@ import numpy as np
 import pytest
 
 import hwneuron as hw
-from hwneuron.cli import main
 from tests.oracle import EXACT
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert stop.value.code == status, err
-        return json.loads(out) if "--json" in line else out + err
-
-    return run
 
 
 def test_the_main_job(command):
@@ -181,7 +165,7 @@ def test_a_model_from_a_spreadsheet_to_its_classes(command):
     assert command(f"{summary['command'].removeprefix('hwneuron ')} -o again --json") == summary | {"folder": "again"}
     assert all(path.read_bytes() == Path("again", path.name).read_bytes() for path in Path("rtl/my_model").iterdir())
     found = np.ravel(command("run rtl/my_model rows.csv --json")["outputs"])
-    assert np.mean(found == network.predict(rows)) == summary["labels"]["hardware"] > 0.98
+    assert np.mean(found == labels) == summary["labels"]["hardware"] > 0.98
 
     assert "name it with --label" in command("build 'my model.onnx' --data rows.csv", 2)
     assert "--data, or their ranges" in command("build 'my model.onnx'", 2)

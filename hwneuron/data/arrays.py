@@ -1,0 +1,81 @@
+"""Rows from an array, a DataFrame or a .npy file."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwneuron.data.columns import frame_header, pick_columns
+from hwneuron.data.missing import complete_rows
+from hwneuron.data.numbers import NumberReader, refuse_text_columns
+from hwneuron.data.rows import Rows, Selection
+from hwneuron.errors import InputError
+
+_ROWS_THAT_TELL = 100  # a column of text from one of numbers
+
+
+def read_array(data: Any, selection: Selection) -> Rows:
+    try:
+        table = np.asarray(data)
+        table = table[:, None] if table.ndim == 1 else table.reshape(len(table), -1)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the data must be a table of numbers, one row a sample: {error}.") from None
+    if not table.size:
+        raise InputError("the data has no rows.")
+    header = frame_header(data.columns, selection.names) if hasattr(data, "columns") else None
+    return complete_rows(_picked(table, header, selection, "the data"), selection)
+
+
+def read_npy(path: Path, selection: Selection) -> Rows:
+    try:
+        # Mapping the file checks its size against its header before any memory is taken.
+        values: NDArray[Any] = np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except Exception as error:  # NumPy's header parser lets several kinds of error through
+        if isinstance(error, OSError):
+            raise
+        raise InputError(f"this is not a whole .npy file of numbers ({error}).") from None
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"its values are {values.dtype}, and real numbers are needed.")
+    names, label = selection.names, selection.label
+    columns = len(names) + (label is not None) if names else math.prod(values.shape[1:])
+    if values.ndim == 0 or math.prod(values.shape[1:]) != columns or (values.ndim > 2 and columns == 1):
+        message = f"its shape is {values.shape}, but one row a sample is (N, {columns})."
+        if values.shape[1:] == (columns + 1,) and label is None:
+            message += " If a column holds labels, give its number with --label."
+        raise InputError(message)
+    if values.size == 0:
+        raise InputError("it has no rows.")
+    rows = _picked(values.reshape(len(values), -1), None, selection, "it")
+    return rows._replace(values=rows.values[:, 0]) if values.ndim == 1 else rows
+
+
+def _picked(table: NDArray[Any], header: list[str] | None, selection: Selection, where: str) -> Rows:
+    count = table.shape[1]
+    columns = pick_columns(header, count, selection.names, selection.label, where, ignore=selection.ignore)
+    values = table if columns.features == list(range(count)) else table[:, columns.features]
+    labels = table[:, columns.label].tolist() if selection.read_labels and columns.label is not None else None
+    unread = {*columns.unused, *selection.unread}
+    if values.dtype.kind in "biuf":
+        values, first_missing = _from_numbers(values, columns.features, unread, count)
+        return Rows(values, columns, columns.by_name, labels, first_missing=first_missing)
+    if selection.names is None:
+        opening = [(number, list(map(str, row))) for number, row in enumerate(table[:_ROWS_THAT_TELL], 1)]
+        refuse_text_columns(opening, columns, "row")
+    numbers, found = NumberReader(exact=False, unit="row"), []
+    for place, index in enumerate(columns.features):
+        texts = list(map(str, values[:, place].tolist()))
+        found.append(numbers.column(texts, range(1, len(texts) + 1), index, place in unread))
+    numbers.finish()
+    return Rows(np.stack(found, 1), columns, columns.by_name, labels, first_missing=numbers.first_missing)
+
+
+def _from_numbers(values: NDArray[Any], features: list[int], unread: set[int], count: int) -> tuple[NDArray[Any], str]:
+    """With 0 for each NaN that is not read, and the place of the first other one."""
+    if not values.size or not np.isnan(values.min()):
+        return values, ""
+    values = np.where(np.isnan(values) & np.isin(range(len(features)), list(unread)), 0, values)
+    for row, place in np.argwhere(np.isnan(values))[:1]:
+        return values, f"row {row + 1}, column {features[place] + 1} is NaN" if count > 1 else f"row {row + 1} is NaN"
+    return values, ""

@@ -1,0 +1,43 @@
+"""Replacing a file whole or not at all."""
+
+import errno
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from hwneuron.errors import InputError
+
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor takes bytes as they come, and cannot be replaced."""
+    return bool(_DESCRIPTOR.fullmatch(path.as_posix())) or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a draft to write, which takes the file's place only if the block ends well. A symlink is followed."""
+    try:
+        if is_stream(path):
+            yield path
+            return
+        target = Path(os.path.realpath(path))
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        draft = target.with_name(f".{uuid4().hex}.draft")
+        try:
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,124 @@
+"""Telling titles and a header from the first rows of a table. A line that could be either is refused."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from statistics import median
+
+from hwneuron.data.columns import Names, names_all
+from hwneuron.data.numbers import Row, as_number, is_value
+from hwneuron.errors import InputError
+
+_LOG = logging.getLogger(__name__)
+# A mistyped or missing number must be reported, not taken for a heading.
+_LIKE_DATA = re.compile(r"['=(\[]?[-+\u2212]?\s*([.,]?\d|(nan|inf|infinity|n/a|null|none|true|false)$|#)", re.I)
+_WITH_UNIT = re.compile(r"\d+[ _]?(?!e\d)[^\W\d].*", re.I)  # a heading such as 400nm
+_ROWS_THAT_TELL = 3  # a header of numbers from a row
+_SURELY_NUMBERED = 8  # so many cells that count from 0 are never taken for data
+
+
+def first_data_row(opening: list[Row], wanted: Names | None, label: str | None) -> tuple[Names, int]:
+    """Its index, after the inputs' names, or as many Nones as the table has features."""
+    names = wanted or [None] * max(max((len(cells) for _, cells in opening[-5:]), default=0) - bool(label), 1)
+    opening = [(line, [cell.strip() for cell in cells]) for line, cells in opening]
+    table = [cells for _, cells in opening]
+    widths = Counter(len(cells) for cells in reversed(table) if any(map(is_value, cells)))
+    width = max(widths, key=widths.__getitem__, default=0)
+    rows = (i for i, cells in enumerate(table) if _is_data(cells, len(names)) or _is_like(cells, table[i + 1 :], width))
+    start = next(rows, len(table))
+    # Names that are numbers may also turn up among the data.
+    last = start if all(as_number(name or "") is not None for name in names) else len(table)
+    by_label = [label] if label and not label.strip().lstrip("-").isdigit() else [None]
+    for index, cells in enumerate(table):
+        if (index <= last and names_all(cells, names, loosely=True)) or names_all(cells, by_label):
+            _check_no_row_above(opening, index)
+            return names, index + 1
+    if start == len(table):
+        return names, start
+    headed = start > 0 and len(table[start - 1]) >= len(table[start])
+    if not headed and _is_numbered_header(opening[start:], training=not wanted, labelled=bool(label)):
+        _LOG.warning(
+            "Line %d is taken for a header. If it is a row, put a header of words above it.", opening[start][0]
+        )
+        start += 1
+    _check_one_header(opening, start, width)
+    return names, start
+
+
+def spacing(rows: Sequence[Row]) -> int:
+    """The lines from one row to the next: 2 in a file that is double-spaced."""
+    return min((below[0] - above[0] for above, below in pairwise(rows)), default=1)
+
+
+def _is_data(cells: list[str], inputs: int) -> bool:
+    """A title has too few cells to be a row, and a header too few that look like numbers."""
+    like = [cell for cell in cells if _LIKE_DATA.match(cell) and (inputs == 1 or not _WITH_UNIT.fullmatch(cell))]
+    return len(like) >= min((inputs + 1) // 2, max(len(cells) // 2, 1 + (inputs > 2)))
+
+
+def _is_like(cells: list[str], below: list[list[str]], width: int) -> bool:
+    """Whether a line with few numbers is a row all the same: one of text columns, or of missing or mistyped cells."""
+    filled = [cell for cell in cells if cell]
+    if all(map(is_value, filled)):
+        return True
+    rows = [row for row in below if len(row) == width and row != cells and any(map(is_value, row))]
+    if any(cell and cell == other for row in rows for cell, other in zip(cells, row, strict=False)):
+        return True
+    if len(cells) != width:
+        return False
+    all_alike = len(filled) > 1 and len(set(filled)) == 1
+    mostly_empty = bool(rows) and 2 * len(filled) < sum(map(bool, rows[-1]))
+    return any(map(is_value, filled)) or all_alike or mostly_empty
+
+
+def _check_no_row_above(opening: list[Row], header: int) -> None:
+    line, headings = opening[header]
+    usual = median([sum(map(is_value, cells)) for _, cells in opening[header + 1 :]] or [len(headings)])
+    for above, cells in opening[:header]:
+        values = sum(map(is_value, cells))
+        if 2 * values > usual and (len(cells) == len(headings) or values == len(cells) > 1):
+            raise InputError(
+                f"line {above} looks like a row, but the header is below it, at line {line}. "
+                "Move the header up, or put # before a line that is no row."
+            )
+
+
+def _check_one_header(opening: list[Row], start: int, width: int) -> None:
+    """A line under the header is a row, whatever it holds: units, or words in place of numbers."""
+    step = spacing(opening[start:])
+    for (line, cells), (below, others) in pairwise(opening[:start]):
+        if len(cells) == width and (below - line <= step or len(others) < width):
+            raise InputError(
+                f"line {below} has no numbers, though line {line} could be the header. "
+                f"Correct line {below} if it is a row, and put # before a title or a line of units."
+            )
+
+
+def _is_numbered_header(rows: list[Row], training: bool, labelled: bool) -> bool:
+    """Whether the first row is like 0,1,2,3 or 400,500,600,kind, and unlike the rows below it."""
+    if len(rows) < 2:
+        return False
+    first, *rest = (cells for _, cells in rows)
+    places = [index for index, cell in enumerate(first) if cell.isdecimal()]
+    numbers = [float(first[index]) for index in places]
+    words = {cell for cell in first if cell and not cell.isdecimal()}
+    # A row of inputs such as 0,1 is too likely to be data.
+    if len(numbers) < 3 - training or numbers != sorted(set(numbers)):
+        return False
+    if any(_LIKE_DATA.match(word) or is_value(word) for word in words):
+        return False
+    unlike = [not any("".join(cells[i : i + 1]).lstrip("-").isdecimal() for cells in rest) for i in places]
+    several = len(rest) >= _ROWS_THAT_TELL
+    if words:
+        return several and all(unlike) and words.isdisjoint(chain(*rest))
+    counts = numbers == list(range(len(numbers)))
+    long = len(numbers) >= _SURELY_NUMBERED
+    if counts and (not first[0] or (several and (long or unlike.count(False) <= labelled))):
+        return True
+    may_count = counts and (long or (several and (training or any(unlike))))
+    stands_out = all(unlike) and (counts or len(rest) >= _SURELY_NUMBERED)
+    if (may_count or stands_out) and len(numbers) > 2:
+        raise InputError(f"line {rows[0][0]} could number the columns or be a row. Give the columns a header of words.")
+    return False

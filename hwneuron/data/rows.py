@@ -1,0 +1,45 @@
+"""What a reader is asked for, and what it gives."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from hwneuron.data.columns import Columns, Names
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns with these names, or all but the label's if the count matches or there are no names."""
+
+    names: Names | None
+    exact: bool = False  # keep every decimal digit
+    label: str | None = None  # a column's heading or number
+    labels: Sequence[Any] | None = None  # the labels themselves, if they are not a column
+    ignore: Sequence[str] = ()
+    aliases: Names = ()  # a header may have these in place of the names
+    unread: Collection[int] = ()  # the inputs that have no weight, whose cells may hold anything
+    read_labels: bool = True
+    drop_missing: bool = False
+    any_label: bool = True  # whether ? and NA are labels like any other
+
+
+class Places(NamedTuple):
+    """Where rows are in their source, counted from 1."""
+
+    unit: str = "row"  # or "line"
+    numbers: Sequence[int] | NDArray[Any] = ()
+
+    def of(self, row: int) -> str:
+        return f"{self.unit} {self.numbers[row] if len(self.numbers) else row + 1}"
+
+
+class Rows(NamedTuple):
+    values: NDArray[Any]  # one row a sample; flat if that is how a one-column .npy came
+    columns: Columns
+    has_header: bool = False  # that names the inputs
+    labels: list[Any] | None = None
+    places: Places = Places()
+    first_missing: str = ""  # what the first missing cell holds, and where; each is NaN in `values`
+    dropped: Places = Places()  # the rows that were left out for their missing cells

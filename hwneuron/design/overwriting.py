@@ -1,0 +1,76 @@
+"""Which existing files a command's output may replace: only earlier output of its own kind."""
+
+import csv
+import shlex
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from hwneuron.data.columns import names_all
+from hwneuron.data.drafts import is_stream
+from hwneuron.data.files import csv_lines, is_npy
+from hwneuron.data.lines import find_separator, split
+from hwneuron.data.numbers import as_number
+from hwneuron.design.design import Design
+from hwneuron.design.folder import check_not_a_design_file
+from hwneuron.design.network import NetworkDesign
+from hwneuron.errors import InputError
+
+_OPENING_BYTES = 1 << 16
+
+
+def check_results_path(path: Path, design: Design, source: Path | None) -> None:
+    """For `run -o`."""
+    if source and source.is_file() and path.exists() and path.samefile(source):
+        raise InputError(f"{path} is the input file. Write the outputs to another.")
+    check_not_a_design_file(path)
+    opening = _opening(path)
+    if not opening:
+        return
+    lines = [line for line in opening.decode("utf-8-sig", "replace").splitlines() if line.strip()]
+    if len(opening) == _OPENING_BYTES:
+        lines = lines[:-1] or lines
+    if _is_sample_data(path, lines, design):
+        raise InputError(f"{path} holds the design's input data, and would be overwritten. Write to another file.")
+    if is_npy(path):
+        is_results = opening.startswith(np.lib.format.MAGIC_PREFIX)
+    elif b"\0" in opening:
+        is_results = False
+    else:
+        is_results = path.resolve().suffix.lower() == ".csv" or _are_results(lines, design)
+    if not is_results:
+        raise InputError(f"{path} is not a table of results, and would be overwritten. Write to another file.")
+
+
+def check_waveform_path(path: Path) -> None:
+    """For `verify --vcd`. Such a file begins with a keyword, such as $date."""
+    check_not_a_design_file(path)
+    if not (_opening(path) or b"$").lstrip().startswith(b"$"):
+        raise InputError(f"{path} is not a waveform file, and would be overwritten. Write to another file.")
+
+
+def _opening(path: Path) -> bytes:
+    if is_stream(path) or not path.exists():
+        return b""
+    with path.open("rb") as file:
+        return file.read(_OPENING_BYTES)
+
+
+def _is_sample_data(path: Path, lines: list[str], design: Design) -> bool:
+    """The file that the design was built from, or another with a header that names its inputs."""
+    if f" --data {shlex.quote(path.resolve().name)} " in f"{design.command} ":
+        return True
+    if not lines or not design.inputs or is_npy(path):
+        return False
+    try:
+        return names_all(split(lines[0], find_separator(lines[:])), list(design.inputs), loosely=True)
+    except (csv.Error, InputError):  # it has no such header
+        return False
+
+
+def _are_results(lines: list[str], design: Design) -> bool:
+    """Whether there are only numbers and the design's labels, perhaps under the names of its outputs."""
+    classes = design.classes if isinstance(design, NetworkDesign) else None
+    known = set(chain(*map(str.splitlines, csv_lines([np.array(classes or [])], list(design.outputs)))))
+    return all(line in known or all(as_number(cell) is not None for cell in line.split(",")) for line in lines)
