@@ -18,6 +18,7 @@ from hwneuron.parallel import Workers
 from hwneuron.swarm import Swarm
 from hwneuron.swarm.evolution import Evolution
 from hwneuron.swarm.genome import Genome
+from hwneuron.swarm.linear import fit_linear
 from hwneuron.swarm.task import Task
 
 __all__ = ["Training", "train"]
@@ -34,6 +35,7 @@ def train(
     label: Any,
     *,
     ignore: str | int | Sequence[str | int] | None = None,
+    drop_missing: bool = False,
     hidden: int | str | Sequence[int] | None = None,
     task: str | None = None,
     start: Any = None,
@@ -60,12 +62,16 @@ def train(
         raise InputError("--iterations 0 trains nothing: it only simplifies a network given with --start.")
     if start is not None and not isinstance(start, Network):
         start = Network.from_onnx(start) if isinstance(start, str | os.PathLike) else Network.from_sklearn(start)
-    samples = read_samples(data, label, start, [] if ignore is None else list(map(str, np.ravel(ignore))))
+    ignored = [] if ignore is None else list(map(str, np.ravel(ignore)))
+    samples = read_samples(data, label, start, ignored, drop_missing=drop_missing, any_label=task == "classification")
     if samples.values is None or samples.labels is None:
         raise InputError("training needs rows of data.")
-    problem = Task(samples.values, samples.labels, task, (start and start.inputs) or samples.names)
+    problem = Task(samples.values, samples.labels, task, (start and start.inputs) or samples.names, samples.places)
     outputs, swarm = problem.targets.shape[1], swarm or Swarm()
     sizes = _hidden_sizes(hidden, start, outputs)
+    seed = abs(whole("the seed", seed, -(1 << 64)))
+    if not sizes:
+        return Training(problem, fit_linear(problem, seed), samples.ignored, sources, samples.dropped)
     genome = Genome([problem.rows.shape[1], *sizes, outputs])
     numbers, descent = len(genome), descent and swarm.iterations != 0
     if numbers * swarm.particles > _MOST_NUMBERS:
@@ -95,14 +101,18 @@ def train(
 
         evolution = Evolution(problem, genome, swarm, cost, restarts, descent, prune_below, step_above, advance)
         bar.total = evolution.all_iterations(1 if start else len(sizes))
-        evolved = evolution.run(start, abs(whole("the seed", seed, -(1 << 64))), workers)
-    return Training(problem, evolved, samples.ignored, sources)
+        evolved = evolution.run(start, seed, workers)
+    return Training(problem, evolved, samples.ignored, sources, samples.dropped)
 
 
 def _hidden_sizes(hidden: int | str | Sequence[int] | None, start: Network | None, outputs: int) -> list[int]:
+    if start and len(start.layers) == 1:
+        raise InputError("the network to start from needs hidden layers. For a linear model, give --hidden 0 alone.")
     if hidden is None:
         return start.sizes[1:-1] if start else [min(max(_HIDDEN_A_CLASS * outputs, _FEWEST_HIDDEN), _MOST_HIDDEN)]
     parts = hidden.replace(" ", "").strip(",").split(",") if isinstance(hidden, str) else np.ravel(hidden).tolist()
+    if list(map(str, parts)) == ["0"] and not start:
+        return []
     sizes = [whole("a hidden layer's size", part, 1, 1024) for part in parts]
     if not sizes or (start and sizes != start.sizes[1:-1]):
         raise InputError("--hidden gives one size for each hidden layer. With a network to start from, leave it out.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hwneuron as hw
-from hwneuron.cli.app import Jobs, Json, Label, Scheduler, app, show
+from hwneuron.cli.app import DropMissing, Jobs, Json, Label, Scheduler, app, show
 
 
 @app.command()
@@ -16,7 +16,8 @@ def train(
     label: Label = None,
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Not a feature. Repeatable.")] = None,
     hidden: Annotated[
-        str | None, Option(metavar="N,...", help="PEs in each hidden layer.  [default: 8, or two a class]")
+        str | None,
+        Option(metavar="N,...", help="PEs in each hidden layer; 0 for a linear model.  [default: 8, or two a class]"),
     ] = None,
     task: Annotated[
         str | None, Option(metavar="T", help="classification or regression.  [default: by the labels]")
@@ -36,6 +37,7 @@ def train(
     update: Annotated[str, Option(metavar="U", help="constriction or inertia.")] = "constriction",
     neighbourhood: Annotated[str, Option(metavar="N", help="ring_then_global, ring or global.")] = "ring_then_global",
     patience: Annotated[int | None, Option(metavar="N", help="Stop a flight after N iterations with no gain.")] = None,
+    drop_missing: DropMissing = False,
     seed: Annotated[int, Option(metavar="N", help="For every random choice.")] = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -49,6 +51,7 @@ def train(
         data,
         label,
         ignore=ignore,
+        drop_missing=drop_missing,
         hidden=hidden,
         task=task,
         start=start,

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hwneuron.data.drafts import replacing
+from hwneuron.data.rows import Places
 from hwneuron.errors import InputError
 from hwneuron.network import Network
 from hwneuron.report import training as words
@@ -29,6 +31,7 @@ class Training:
     _evolved: Evolved
     _ignored: Sequence[str] = ()
     _sources: Sequence[Path] = ()  # the files that it was made from
+    _dropped: Places = Places()  # noqa: RUF009 - it is immutable
 
     @property
     def network(self) -> Network:
@@ -42,13 +45,15 @@ class Training:
 
     def summary(self) -> dict[str, Any]:
         task, evolved = self._task, self._evolved
-        fates = np.concatenate(evolved.thresholds.fates(evolved.layers))
+        fates = np.array([fate for layer in evolved.thresholds.fates(evolved.layers) for fate in layer])
         best = evolved.best
         return {
             "task": "regression" if task.regression else "classification",
             "rows": len(task.rows),
             "classes": task.classes,
             "ignored": list(self._ignored),
+            "dropped": len(self._dropped.numbers),
+            "dropped_at": {self._dropped.unit + "s": list(self._dropped.numbers)},
             "hidden": len(fates),
             "pruned": int((fates == "pruned").sum()),
             "steps": int((fates == "step").sum()),
@@ -82,13 +87,16 @@ class Training:
         from hwneuron.report.plot import png
 
         check_model_path(Path(path), self._sources)
-        picture, page = png(self.plot), self.report().html.encode()
-        written = self.network.to_onnx(path)
-        picture_path(written).write_bytes(picture)
-        page_path(written).write_bytes(page)
-        return written
+        # If any of the three cannot be written, the earlier ones all stay.
+        with replacing(picture_path(Path(path))) as picture:
+            picture.write_bytes(png(self.plot))
+            with replacing(page_path(Path(path))) as page:
+                page.write_bytes(self.report().html.encode())
+                return self.network.to_onnx(path)
 
     def _panels(self) -> list[Panel]:
+        if not self._evolved.flights:
+            return [words.drawing("the model", self.network, self._task.raw.std(axis=0))]
         histories = {name: flight.history for name, flight in self._evolved.flights.items()}
         drawings = [
             words.drawing(*pair, self._task.raw.std(axis=0))
@@ -126,7 +134,7 @@ def check_model_path(model: Path, sources: Sequence[Path | None]) -> None:
     if model.exists() and any(source and source.exists() and model.samefile(source) for source in sources):
         raise InputError(f"{model} is a file that training starts from. Write the model to another.")
     page, picture = page_path(model), picture_path(model)
-    # A picture has no mark of its own, so it is known by its company.
+    # Treat the PNG as ours if the model or the page exists.
     own = {
         model: model.is_file() and (not model.stat().st_size or is_own_file(model)),
         page: page.is_file() and MARK.encode() in page.read_bytes(),

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from hwneuron.data.missing import named
+from hwneuron.data.rows import Places
 from hwneuron.fixed import Floats
 from hwneuron.network import Network
 from hwneuron.report.page import Card, Report
@@ -22,65 +24,77 @@ def summary_text(summary: Summary) -> str:
 def report(summary: dict[str, Any], panels: Sequence[Panel]) -> Report:
     rows, measure, held = _rows(summary), summary["measure"], summary["held_out"]
     texts = {label: sentence(f"{label}: {text}.") for label, text in rows}
-    lines = [f"On all {summary['rows']:,} rows, which it was trained on: unseen rows may do worse."]
-    lines += [texts["held out"]] if held else []
-    score = {"value": summary["score"], "unit": measure}
+
+    def lines(*labels: str) -> list[str]:
+        return [texts[label] for label in labels if label in texts]
+
+    value = held["after"] if held else summary["score"]
+    basis = "held-out rows" if held else "training rows"
+    score = {"value": value, "unit": measure}
     weights = {"value": summary["weights"], "unit": "weights"}
-    flight = {"value": summary["iterations"], "unit": "iterations", "stopped": summary["stopped"]}
     unbuilt = "This is a float network: hwneuron build makes its hardware, and verifies that."
+    sizes = [*lines("pruned", "steps", "weights"), unbuilt]
     cards = {
-        "score": Card(sentence(measure), f"{summary['score']:.4f}", "", "plain", "training rows", lines, score),
-        "size": Card(
-            "Size",
-            f"{summary['weights']:,}",
-            "weights",
-            "plain",
-            "simplified",
-            [texts["pruned"], texts["steps"]],
-            weights,
-        ),
-        "swarm": Card(
+        "score": Card(sentence(measure), f"{value:.4f}", "", "plain", basis, lines(measure, "fit", "left out"), score),
+        "size": Card("Size", f"{summary['weights']:,}", "weights", "plain", "in float", sizes, weights),
+    }
+    if summary["hidden"]:
+        cards["swarm"] = Card(
             "Swarm",
             f"{summary['iterations']:,}",
             "iterations",
             "open" if summary["stopped"] == "interrupted" else "plain",
             summary["stopped"],
-            [f"The best flight, a {summary['flight']} one, at a fitness of {summary['fitness']:.4g}.", unbuilt],
-            flight,
-        ),
-    }
+            [f"The best flight, a {summary['flight']} one, at a fitness of {summary['fitness']:.4g}."],
+            {"value": summary["iterations"], "unit": "iterations", "stopped": summary["stopped"]},
+        )
     return Report(f"Training: {_title(summary).replace(':', ',')}", summary, cards, rows, panels)
 
 
 def _title(summary: Summary) -> str:
     before, after = ("-".join(map(str, summary["sizes"][when])) for when in ("before", "after"))
+    if not summary["hidden"]:
+        return f"{summary['task']}: a {after} {'logistic' if summary['classes'] else 'linear'} regression"
     return f"{summary['task']}: a {before} network became {after}"
 
 
 def _rows(summary: Summary) -> list[Row]:
-    step, measure = summary["step_above"], summary["measure"]
-    flight, pruned = (
-        f"a {summary['flight']} flight, {summary['stopped']} after {summary['iterations']:,}",
-        f"{summary['pruned']} of {summary['hidden']}",
-    )
-    features = f"{summary['features_used']} of {summary['sizes']['after'][0]}"
     rows = [(name, ", ".join(map(str, summary[name]))) for name in ("classes", "ignored") if summary[name]]
-    rows += [
-        ("swarm", f"{flight} iterations, at a fitness of {summary['fitness']:.4g}"),
+    if summary["dropped"]:
+        ((units, numbers),) = summary["dropped_at"].items()
+        share = f"{summary['dropped']:,} of {summary['dropped'] + summary['rows']:,} rows"
+        rows.append(("left out", f"{share}, for missing cells: {named(Places(units[:-1], numbers))}"))
+    if summary["hidden"]:
+        rows += _swarm_rows(summary)
+    features = f"{summary['features_used']} of {summary['sizes']['after'][0]}"
+    return [*rows, ("weights", f"{summary['weights']:,}, on {features} features"), *_score_rows(summary)]
+
+
+def _swarm_rows(summary: Summary) -> list[Row]:
+    step = summary["step_above"]
+    flight = f"a {summary['flight']} flight, {summary['stopped']} after {summary['iterations']:,} iterations"
+    pruned = f"{summary['pruned']} of {summary['hidden']}"
+    return [
+        ("swarm", f"{flight}, at a fitness of {summary['fitness']:.4g}"),
         ("pruned", f"{pruned} hidden PEs, with slopes of size up to {summary['prune_below']:.3g}"),
         ("steps", "none" if step is None else f"{summary['steps']}, with slopes of size from {step:.3g}"),
-        ("left", f"{summary['weights']:,} weights, on {features} features"),
-        (measure, f"{summary['score']:.4f} on all {summary['rows']:,} rows, which it was trained on"),
     ]
-    if held := summary["held_out"]:
-        found = f"{held['before']:.4f} before the simplifications and {held['after']:.4f} after"
-        rows.append(("held out", f"{found}, on the {held['rows']:,} rows that chose the thresholds"))
-    return rows
+
+
+def _score_rows(summary: Summary) -> list[Row]:
+    fit = ("fit", f"{summary['score']:.4f} on all {summary['rows']:,} rows, which it was trained on")
+    held = summary["held_out"]
+    if not held:
+        return [(summary["measure"], "not measured: there are too few rows to hold any out"), fit]
+    text = f"{held['after']:.4f} on {held['rows']:,} held-out rows, before a last fit on all the rows"
+    if held["before"] != held["after"]:
+        text += f"; {held['before']:.4f} with no PE simplified"
+    return [(summary["measure"], text), fit]
 
 
 def curves(summary: Summary, histories: Mapping[str, Floats], slopes: Floats) -> list[Panel]:
-    named = 1 < len(histories) <= _MOST_NAMED
-    flights = [Series(range(len(history)), history, name * named) for name, history in histories.items()]
+    labelled = 1 < len(histories) <= _MOST_NAMED
+    flights = [Series(range(len(history)), history, name if labelled else "") for name, history in histories.items()]
     iterations = np.linspace(0, summary["iterations"], len(slopes))
     paths = [Series(iterations, slope) for slope in slopes.T[: summary["hidden"]]]
     paths += [

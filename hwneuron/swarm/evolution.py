@@ -20,7 +20,6 @@ from hwneuron.swarm.steps import StepFit
 from hwneuron.swarm.task import Task
 
 LUT_PRICE = 1e-4  # in mean squared error, at a cost of 1
-_HELD_OUT, _FEWEST_TO_HOLD_OUT = 0.2, 30
 _MOST_CELLS = 1 << 23  # of the table that descent draws on
 _GUIDED_PART, _CAUTIONS, _HEAD_START = 3, (1.0, 4.0, 16.0, 64.0), 0.5
 _CLEAR_SHARE, _CLEAR_ROWS, _OVERFITTED = 0.2, 15, 0.1
@@ -85,7 +84,7 @@ class Evolution:
 
     def _run(self, start: Network | None, pilot: Pilot, workers: Workers) -> Evolved:
         task, genome = self.task, self.genome
-        fitted, held = task.split(_HELD_OUT * (len(task.rows) >= _FEWEST_TO_HOLD_OUT), pilot.rng)
+        fitted, held = task.split(pilot.rng)
         fitted = pilot.rng.permutation(self._balanced(fitted))
         given = None if start is None else task.standardised(start)
         entries = self._free_flights(given, fitted, pilot, workers)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hwneuron.arguments import choice
+from hwneuron.data.rows import Places
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network import Layer, Network
@@ -18,6 +19,7 @@ from hwneuron.swarm.slopes import Sloped
 _LOG = logging.getLogger(__name__)
 TASKS = ("classification", "regression")
 _FEWEST_ROWS, _MOST_CLASSES, _GUESSED_CLASSES = 4, 256, 20
+_HELD_OUT, _FEWEST_TO_HOLD_OUT = 0.2, 30
 _MISSING = re.compile(r"|\?+|#?n[./]?a\.?|<na>|nat|null|none|missing|#[a-z/0]+[!?]|[-+]?(nan|inf|infinity)")
 _WITH_UNIT = re.compile(r"[^\w#]*\d[\d.,' ]*\D*")  # such as 21.8%, $5 or 3 kg
 _AS_CLASSES = "give --task classification"
@@ -26,15 +28,22 @@ _COARSEST_STEP, _LEAST_SPREAD = 0.01, 1e-30
 
 
 class Task:
-    def __init__(self, rows: Floats, labels: Sequence[Any], kind: str | None, names: Sequence[str] | None) -> None:
+    def __init__(
+        self,
+        rows: Floats,
+        labels: Sequence[Any],
+        kind: str | None,
+        names: Sequence[str] | None,
+        places: Places = Places(),  # noqa: B008 - it is immutable
+    ) -> None:
         if len(rows) < _FEWEST_ROWS:
             raise InputError(f"training needs at least {_FEWEST_ROWS} rows, and there are {len(rows)}.")
         kind = choice("task", kind, TASKS) if kind else None
-        keys = _keys(labels, kind)
+        keys = _keys(labels, kind, places)
         words = [row for row, key in enumerate(keys) if isinstance(key, str)]
-        self.regression = kind == "regression" if kind else _suggests_regression(labels, keys, words)
+        self.regression = kind == "regression" if kind else _suggests_regression(labels, keys, words, places)
         if self.regression and words:
-            raise InputError(f"regression needs numbers for labels, and {_label_at(labels, words[0])}.")
+            raise InputError(f"regression needs numbers for labels, and {_label_at(labels, words[0], places)}.")
         if not self.regression:  # as classes, 1.1 and 1.10 differ
             keys = [
                 text_key(label) if words or not float(key).is_integer() else key
@@ -70,8 +79,9 @@ class Task:
         )
         self.targets = np.eye(len(order))[self.truth][:, int(len(order) == 2) :]  # one PE decides between two classes
 
-    def split(self, share: float, rng: np.random.Generator) -> tuple[Integers, Integers]:
-        """Rows to fit, and this share held out, evenly over the labels. A class's first row is always fitted."""
+    def split(self, rng: np.random.Generator) -> tuple[Integers, Integers]:
+        """Rows to fit, and rows held out, evenly over the labels. A class's first row is always fitted."""
+        share = _HELD_OUT if len(self.rows) >= _FEWEST_TO_HOLD_OUT else 0
         shuffled = rng.permutation(len(self.truth))
         order = shuffled[np.argsort(self.truth[shuffled], kind="stable")]
         held = np.diff(np.floor(np.arange(len(order) + 1) * share)) > 0
@@ -129,8 +139,8 @@ class Task:
             layers[number] = Sloped(weights * gains, biases * gains, slopes)
         return layers
 
-    def network(self, layers: Sequence[Layer], name: str = "network") -> Network:
-        return Network(layers, classes=self.classes, inputs=self._names, name=name)
+    def network(self, layers: Sequence[Layer], softmax: bool = False) -> Network:
+        return Network(layers, softmax=softmax, classes=self.classes, inputs=self._names)
 
     def score(self, network: Network, rows: Integers | slice = slice(None)) -> float:
         """Accuracy, or the share of the targets' variance that is explained."""
@@ -139,19 +149,21 @@ class Task:
         return float(np.mean(network.predict(self.raw[rows]) == self.truth[rows]))
 
 
-def _keys(labels: Sequence[Any], kind: str | None) -> list[float | str]:
+def _keys(labels: Sequence[Any], kind: str | None, places: Places) -> list[float | str]:
     keys = list(map(label_key, labels))
     for row, label in enumerate(labels):
         if _MISSING.fullmatch(text := text_key(label)):
             word = isinstance(label, str) and bool(text)
             if not word or kind != "classification":
                 remedy = f" If that is a class, {_AS_CLASSES}." * (word and not kind)
-                raise InputError(f"{_label_at(labels, row)}. Fill it in, or remove the row.{remedy}")
+                raise InputError(f"{_label_at(labels, row, places)}. Fill it in, or remove the row.{remedy}")
             keys[row] = text
     return keys
 
 
-def _suggests_regression(labels: Sequence[Any], keys: Sequence[float | str], words: Sequence[int]) -> bool:
+def _suggests_regression(
+    labels: Sequence[Any], keys: Sequence[float | str], words: Sequence[int], places: Places
+) -> bool:
     """Text that looks like measurements, or like a name for each row, is refused. `words` are the rows with text."""
     distinct = set(keys)
     numbers = [key for key in distinct if isinstance(key, float)]
@@ -167,7 +179,7 @@ def _suggests_regression(labels: Sequence[Any], keys: Sequence[float | str], wor
     fractional = not whole or any(re.search(r"\d[.,]\d|%", str(labels[row])) for row in words)
     if (many or fractional) and measured > 0.75 * len(distinct):
         raise InputError(
-            f"the labels look like numbers, but {_label_at(labels, words[0])}. "
+            f"the labels look like numbers, but {_label_at(labels, words[0], places)}. "
             f"Write plain numbers, or if they are classes, {_AS_CLASSES}."
         )
     if many and len(distinct) > len(keys) / 2:
@@ -178,8 +190,8 @@ def _suggests_regression(labels: Sequence[Any], keys: Sequence[float | str], wor
     return False
 
 
-def _label_at(labels: Sequence[Any], row: int) -> str:
-    return f"the label of row {row + 1} is {labels[row]!r}"
+def _label_at(labels: Sequence[Any], row: int, places: Places) -> str:
+    return f"the label of {places.of(row)} is {labels[row]!r}"
 
 
 def _check_float32(name: str, values: Floats, remedy: str = "") -> None:

@@ -87,6 +87,7 @@ def test_spellings_of_labels():
         ("name,a,b,c,d,kind", [f"p{i}" for i in IDS], "name", tuple("abcd")),
         ("id,400,500,600,700,kind", IDS, None, ("400", "500", "600", "700")),
         ("", IDS, [0], None),
+        ("", NAMES, [0], None),
         ("", IDS, None, None),
     ],
 )
@@ -97,13 +98,6 @@ def test_ignored_columns_and_the_same_file_afterwards(tmp_path, header, first, i
     assert (network.inputs, "\n  ignored " in str(training)) == (inputs, True)
     assert inputs or not network.layers[0].weights[0].any()
     assert read_samples(path, None if header else -1, network).values[:, -4:].tolist() == X.tolist()
-
-
-def test_a_text_column_names_the_remedy(tmp_path):
-    with pytest.raises(hw.InputError, match="--ignore"):
-        quick(table(tmp_path, "name,a,kind", NAMES, X[:, 0], Y), "kind")
-    with pytest.raises(hw.InputError, match="a heading of its own"):
-        quick(table(tmp_path, "", NAMES, *X.T, Y), -1, ignore=0)
 
 
 def test_a_quantity_that_counts_is_a_feature(tmp_path):
