@@ -3,8 +3,6 @@
 import difflib
 from collections.abc import Iterable
 
-SIZE_LIMIT_REMEDY = "Raise the limit of `ulimit -f`."
-
 
 class HwneuronError(Exception):
     """Base of every error that names a cause and a remedy."""

@@ -15,7 +15,7 @@ import typer
 
 from hwneuron.cli import build, folder, listing, sweep, train  # noqa: F401 - each adds its commands
 from hwneuron.cli.app import INTERRUPTED, app
-from hwneuron.errors import SIZE_LIMIT_REMEDY, HwneuronError
+from hwneuron.errors import HwneuronError
 
 
 def main(given: Sequence[str] | None = None) -> NoReturn:
@@ -66,7 +66,7 @@ def _with_remedy(message: str, error: BaseException | None) -> str:
     """A limit on the size of files can stop any write, in any command."""
     while error is not None:
         if isinstance(error, OSError) and error.errno == errno.EFBIG:
-            return f"{message} {SIZE_LIMIT_REMEDY}"
+            return f"{message} Raise the limit of `ulimit -f`."
         error = error.__context__
     return message
 

@@ -19,13 +19,14 @@ _MISSING = re.compile(
     r"(?!Na$)(?i:|\?+|[-\u2013\u2014\u2212.*]{1,3}|#?n[./]?a\.?|<na>|\\n|nat|[-+]?nan|null|none|missing|unknown"
     r"|#[a-z/0]+[!?])"
 )
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # No format has a step or a range beyond ten to this power.
 _LARGEST_EXPONENT = 3000
 
 
 def _plain(text: str) -> str:
-    plain = text.strip().replace("\N{MINUS SIGN}", "-")
+    plain = text.strip() if text.isascii() else text.strip().translate(_SIGNS)
     return {"true": "1", "false": "0"}.get(plain.lower(), plain)
 
 

@@ -5,13 +5,13 @@ import shutil
 import sys
 from pathlib import Path
 
-from hwneuron.errors import SIZE_LIMIT_REMEDY, ToolError
+from hwneuron.errors import ToolError
 
 
 def check_space(folder: Path, output: str) -> None:
     """After a tool has run in this scratch folder, and printed this."""
     if re.search("File size limit exceeded|File too large", output) or _reached_size_limit(folder):
-        raise ToolError(f"a tool's scratch file is too large. {SIZE_LIMIT_REMEDY}")
+        raise ToolError("a tool's scratch file is too large. Raise the limit of `ulimit -f`.")
     if "No space left on device" in output or not shutil.disk_usage(folder).free:
         raise ToolError(f"there is no space left in {folder.parent}. Free some, or set TMPDIR to another folder.")
 

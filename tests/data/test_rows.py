@@ -25,6 +25,7 @@ def read(tmp_path, content, **options):
         "# x\n0.5\n# halfway\n\u22121.25\n3\n",
         'x\n"0.5"\n"-1.25"\n"3"\n',
         "x\n0,5\n-1,25\n3\n",
+        "\uff10\uff0e\uff15\n\uff0d1.25\n\uff13\n",
         '"0,5"\n"-1,25"\n3\n',
         "0.5,\n-1.25,\n,\n3,\n",
         ",x\n0,0.5\n1,-1.25\n2,3\n",
