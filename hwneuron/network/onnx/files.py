@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hwneuron.errors import InputError
 from hwneuron.network.model import MAX_WEIGHTS
+from hwneuron.network.onnx.other_formats import other_format
 
 Array = NDArray[Any]
 MAX_BYTES, MAX_NODES, MAX_LINKS, MAX_VALUES = 64 << 20, 20_000, 100_000, 32 * MAX_WEIGHTS
@@ -31,22 +32,31 @@ class Budget:
 
 def load_model(path: Path) -> onnx.ModelProto:
     try:
-        if path.exists() and not path.is_file():
-            raise InputError("this is not a file. Name the .onnx file itself.")
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise InputError(f"the file has {size:,} bytes, and the limit is {MAX_BYTES:,}. {_SMALLER}")
-        content = path.read_bytes()
+        model = _parsed_file(path)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}.") from None
-    model = parsed(content)
-    if not (model.graph.output and model.opset_import):
-        state = "is cut short, or is not an ONNX model" if content else "is empty"
-        raise InputError(f"the file {state}. Export the network to ONNX again.")
     graph = model.graph
     _require_within(len(graph.node), "nodes", MAX_NODES)
     _require_within(max(map(len, (graph.input, graph.output, graph.initializer))), "tensors", MAX_LINKS)
     _require_within(sum(len(node.input) + len(node.output) for node in graph.node), "links to nodes", MAX_LINKS)
     return model
+
+
+def _parsed_file(path: Path) -> onnx.ModelProto:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise InputError(other_format(path) or "this is not a file. Name the .onnx file itself.")
+    if not size:
+        raise InputError("the file is empty. Export the network to ONNX again.")
+    if size > MAX_BYTES:
+        raise InputError(
+            other_format(path) or f"the file has {size:,} bytes, and the limit is {MAX_BYTES:,}. {_SMALLER}"
+        )
+    model = parsed(path.read_bytes())
+    if model.graph.output and model.opset_import:
+        return model
+    state = "is cut short, or is not an ONNX model" if path.suffix.lower() == ".onnx" else "is not an ONNX model"
+    raise InputError(other_format(path) or f"the file {state}. Export the network to ONNX again.")
 
 
 def _require_within(count: int, what: str, limit: int) -> None:

@@ -1,0 +1,99 @@
+"""Naming a file that is not ONNX, from its first bytes and its suffix. Nothing in it is unpickled or run."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+_BYTES_READ = 1 << 12
+_TORCH_EXPORT = 'torch.onnx.export(model.eval(), (example_input,), "model.onnx")'
+_FROM_TORCH = f"Load it in PyTorch, and export it: {_TORCH_EXPORT}"
+_FROM_KERAS = 'Export it: keras.saving.load_model({file}).export("model.onnx", format="onnx")'
+_FROM_SKLEARN = 'onnx.save(skl2onnx.to_onnx(model, rows[:1].astype("float32")), "model.onnx")'
+_TF2ONNX = "Convert it: python -m tf2onnx.convert {} --output model.onnx"
+
+
+class _Format(NamedTuple):
+    name: str
+    suffixes: str
+    signature: bytes | None  # a pattern for the start of a file
+    remedy: str  # {file} is the path as a Python string, and {word} as a word of the shell
+
+
+_FORMATS = (
+    _Format("a Keras model", ".keras", rb"PK\x03\x04.{26}(metadata|config)\.json", _FROM_KERAS),
+    _Format("a Keras model in HDF5", ".h5 .hdf5 .hdf", rb"\x89HDF\r\n", _FROM_KERAS),
+    _Format(
+        "a PyTorch file",
+        ".pt .pth .pt2 .ptl .pte .torchscript",
+        rb"PK\x03\x04.{26}[^\0]*/data\.pkl|\x80\x02\x8a\nl\xfc\x9cF",
+        _FROM_TORCH,
+    ),
+    _Format(
+        "a checkpoint",
+        ".ckpt",
+        None,
+        f"Load it into its model, and export that. In PyTorch: {_TORCH_EXPORT}",
+    ),
+    _Format(
+        "a safetensors file, which holds weights but no graph",
+        ".safetensors",
+        rb'.{4}\0{4}\{"',
+        f"Load it into its model, and export that. In PyTorch: {_TORCH_EXPORT}",
+    ),
+    _Format(
+        "a Python pickle, which hwneuron never opens since it can run code",
+        ".pkl .pickle .joblib .sav .dill",
+        rb"\x80[\x02-\x05]",
+        f"Load it yourself. Give a scikit-learn model to hwneuron.build(model, ...), or export it: {_FROM_SKLEARN}",
+    ),
+    _Format("a skops file", ".skops", None, f"Load it with skops.io.load, and export it: {_FROM_SKLEARN}"),
+    _Format("a TensorFlow Lite model", ".tflite .lite", rb".{4}TFL3", _TF2ONNX.format("--tflite {word}")),
+    _Format(
+        "a TensorFlow graph",
+        ".pb .pbtxt",
+        None,
+        _TF2ONNX.format("--graphdef {word} --inputs INPUT:0 --outputs OUTPUT:0"),
+    ),
+    _Format("a MATLAB file", ".mat", rb"MATLAB \d", 'Export it in MATLAB: exportONNXNetwork(net, "model.onnx")'),
+    _Format("a model in onnxruntime's own format", ".ort", rb".{4}ORTM", "Use the .onnx file that it was made from."),
+    _Format(
+        "a Core ML model",
+        ".mlmodel .mlpackage",
+        None,
+        f"Export the model that it was made from. In PyTorch: {_TORCH_EXPORT}",
+    ),
+    _Format(
+        "a file of NumPy arrays",
+        ".npy .npz",
+        rb"\x93NUMPY",
+        "Give rows with --data. Weights make a model in Python: hwneuron.Network([hwneuron.Layer(weights, biases)])",
+    ),
+    _Format("a compressed file", ".zip .gz .tgz .tar .bz2 .xz .7z", rb"\x1f\x8b", "Unpack it first."),
+)
+_SAVED_MODEL = _Format("a TensorFlow SavedModel", "", None, _TF2ONNX.format("--saved-model {word}"))
+_LFS_POINTER = _Format("a Git LFS pointer", "", rb"version https://git-lfs", "Fetch the file itself: git lfs pull")
+
+
+def other_format(path: Path) -> str | None:
+    """What a file or a folder is, and the way from it to ONNX."""
+    if path.name == "saved_model.pb":
+        return _described(_SAVED_MODEL, path.parent)
+    if (path / "saved_model.pb").is_file():
+        return _described(_SAVED_MODEL, path)
+    start = b""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(_BYTES_READ)
+    matching = [
+        kind for kind in (_LFS_POINTER, *_FORMATS) if kind.signature and re.match(kind.signature, start, re.DOTALL)
+    ]
+    named = [kind for kind in _FORMATS if path.suffix.lower() in kind.suffixes.split()]
+    # Several formats are pickles or archives inside, so the suffix says more than the bytes do.
+    found = matching if _LFS_POINTER in matching else named or matching
+    return _described(found[0], path) if found else None
+
+
+def _described(kind: _Format, path: Path) -> str:
+    remedy = kind.remedy.format(file=repr(str(path)), word=shlex.quote(str(path)))
+    return f"this is not an ONNX model, but {kind.name}. {remedy}"
