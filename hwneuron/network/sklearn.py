@@ -6,7 +6,9 @@ import numpy as np
 
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
+from hwneuron.network.folding import folded
 from hwneuron.network.model import Layer, Network
+from hwneuron.network.pca import pca_layer
 
 _PERCEPTRONS = ("MLPClassifier", "MLPRegressor")
 _LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
@@ -23,10 +25,10 @@ def read_sklearn(model: Any) -> Network:
         raise InputError("the pipeline has no steps. End it with an MLPClassifier or an MLPRegressor.")
     *transforms, (where, last) = steps
     layers, classes = _layers(where, last), getattr(last, "classes_", None)
-    weights, biases = layers[0].weights, layers[0].biases
+    front = layers[:1]
     for where, step in reversed(transforms):
-        weights, biases = _fold(where, step, weights, biases)
-    layers[0] = Layer(weights, biases, list(layers[0].activations))
+        front[:1] = _preceded(where, step, front[0])
+    layers[:1] = folded(front)
     inputs = getattr(steps[0][1], "feature_names_in_", None)
     return Network(layers, softmax=classes is not None, classes=classes, inputs=inputs)
 
@@ -75,20 +77,23 @@ def _layers(where: str, model: Any) -> list[Layer]:
     return [*layers, Layer(weights, biases)]
 
 
-def _fold(where: str, step: Any, weights: Floats, biases: Floats) -> tuple[Floats, Floats]:
-    """The weights and biases that do `step` first."""
+def _preceded(where: str, step: Any, layer: Layer) -> list[Layer]:
+    """The layers that do `step` first."""
     kind = _kind(where, step, _TRANSFORMS)
-    if (given := getattr(step, "n_components_", step.n_features_in_)) != len(weights):
-        raise InputError(f"{where} gives {given} features, but the next step takes {len(weights)}. Fit them together.")
+    taken = len(layer.weights)
+    if (given := getattr(step, "n_components_", step.n_features_in_)) != taken:
+        raise InputError(f"{where} gives {given} features, but the next step takes {taken}. Fit them together.")
     if getattr(step, "clip", False):
         raise InputError(f"{where} clips, which weights cannot do. Set clip=False: the hardware saturates its inputs.")
-    if kind == "MinMaxScaler":
-        return weights * step.scale_[:, None], biases + step.min_ @ weights
     if kind == "PCA":
-        spread = np.sqrt(step.explained_variance_)
-        spread = np.maximum(spread, np.finfo(spread.dtype).eps)[:, None] if step.whiten else 1.0
-        weights, centre = step.components_.T @ (weights / spread), step.mean_
-    else:
-        weights = weights if step.scale_ is None else weights / step.scale_[:, None]
-        centre = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
+        return [pca_layer(where, step, layer.weights), layer]
+    return [Layer(*_scaled(kind, step, layer.weights, layer.biases), list(layer.activations))]
+
+
+def _scaled(kind: str, scaler: Any, weights: Floats, biases: Floats) -> tuple[Floats, Floats]:
+    if kind == "MinMaxScaler":
+        return weights * scaler.scale_[:, None], biases + scaler.min_ @ weights
+    if scaler.scale_ is not None:
+        weights = weights / scaler.scale_[:, None]
+    centre = scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
     return weights, biases if centre is None else biases - centre @ weights

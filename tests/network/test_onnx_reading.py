@@ -241,3 +241,11 @@ def test_random_chains(tmp_path):
         for step in rng.choice(STEPS, rng.integers(1, 8)):
             x = step(g, x)
         g.checked(tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "rounded"), [("FLOAT16", 1331 / 1024), ("FLOAT8E4M3FN", 1.25), ("FLOAT4E2M1", 1.5)])
+def test_a_constant_is_rounded_to_the_type_of_another(tmp_path, kind, rounded):
+    g = Graph("n", 1, opset=23)
+    like = np.zeros(1, onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(kind)))
+    g.Mul(g.x, g.CastLike(g.CastLike([1.3], like), g.x))
+    assert g.read(tmp_path)([1]).item() == rounded

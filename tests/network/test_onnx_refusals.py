@@ -188,3 +188,21 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(tmp_path):
         except InputError:
             refused += 1
     assert 100 < refused < 400
+
+
+@pytest.mark.parametrize("kind", ["FLOAT8E4M3FN", "FLOAT8E5M2", "FLOAT4E2M1"])
+@pytest.mark.parametrize(
+    "cast",
+    [
+        lambda g, like, kind: g.Cast(g.x, to=kind),
+        lambda g, like, kind: g.CastLike(g.x, like),
+        lambda g, like, kind: g.CastLike(g.x, g.Identity(g.Constant(value=onnx.numpy_helper.from_array(like)))),
+        lambda g, like, kind: g.CastLike(g.x, g.Reshape(g.Cast([0], to=kind), ints(1, 1))),
+    ],
+)
+def test_data_is_not_cast_to_a_coarse_float(tmp_path, kind, cast):
+    g = Graph("n", 4, opset=23)
+    number = onnx.TensorProto.DataType.Value(kind)
+    cast(g, np.zeros(1, onnx.helper.tensor_dtype_to_np_dtype(number)), number)
+    with pytest.raises(InputError, match=f"rounds data to {kind.lower()}"):
+        g.read(tmp_path)

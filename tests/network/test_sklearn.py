@@ -131,3 +131,32 @@ def test_a_refusal_names_the_step(cause, make):
     model = make()
     with pytest.raises(InputError, match=cause):
         Network.from_sklearn(model)
+
+
+def _whitened(column, values, *scalers):
+    x = np.random.default_rng(2).normal(1, 1, (300, 5))
+    labels = x[:, 1] + x[:, 3] + np.sin(np.arange(300)) > 2
+    x[:, column] = values(x)
+    return x, make_pipeline(*scalers, PCA(whiten=True, svd_solver="full"), LogisticRegression()).fit(x, labels)
+
+
+@pytest.mark.parametrize("constant", [0, 5, 1000.3])
+@pytest.mark.parametrize(("column", "scalers"), [(0, []), (4, []), (0, [StandardScaler()]), (2, [StandardScaler()])])
+def test_whitening_a_constant_column(constant, column, scalers):
+    x, model = _whitened(column, lambda x: constant, *scalers)
+    network = Network.from_sklearn(model)
+    np.testing.assert_allclose(network.probabilities(x), model.predict_proba(x), atol=2e-3)
+    assert abs(network.layers[0].weights).max() < 1e3
+
+
+def test_whitened_rounding_error_is_refused_by_both_routes(tmp_path):
+    x, model = _whitened(2, lambda x: x[:, 0] + x[:, 1])
+    with pytest.raises(InputError, match=r"'pca' \(PCA\) whitens.*n_components=4"):
+        Network.from_sklearn(model)
+    with pytest.raises(InputError, match=r"\(Div\).*rounding error.*fewer components"):
+        _exported(model, tmp_path, x[:1].astype(np.float32))
+
+
+def test_whitening_keeps_a_column_in_small_units():
+    x, model = _whitened(3, lambda x: 1e-9 * x[:, 3])
+    np.testing.assert_allclose(Network.from_sklearn(model).probabilities(x), model.predict_proba(x), atol=1e-6)

@@ -5,10 +5,13 @@ from dataclasses import replace
 from onnx import TensorProto, helper
 
 from hwneuron.errors import InputError
+from hwneuron.network.onnx.files import Array
 from hwneuron.network.onnx.node import Node
 from hwneuron.network.onnx.signal import Signal
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
+_COARSE_FLOATS = {kind: name for name, kind in TensorProto.DataType.items() if "FLOAT" in name and kind not in _FLOATS}
+_NARROW_FLOATS = (TensorProto.FLOAT16, TensorProto.BFLOAT16, *_COARSE_FLOATS)
 _RANGES = {f"INT{bits}": (-(1 << bits - 1), (1 << bits - 1) - 1) for bits in (2, 4, 8, 16, 32, 64)}
 _RANGES |= {f"UINT{bits}": (0, (1 << bits) - 1) for bits in (2, 4, 8, 16, 32, 64)} | {"BOOL": (0, 1)}
 INTEGERS = {kind: _RANGES[name] for name, kind in TensorProto.DataType.items() if name in _RANGES}
@@ -30,11 +33,28 @@ def holds(kind: int, lo: float, hi: float) -> bool:
 
 def cast(node: Node) -> Signal:
     source, target = node.types[0], node.get("to")
+    if target in _COARSE_FLOATS:
+        raise InputError(
+            f"it rounds data to {_COARSE_FLOATS[target].lower()}, which a dense layer cannot do. "
+            "Export the network in float32, or quantise it to an integer type with QuantizeLinear."
+        )
     if not (target in _FLOATS or (source in INTEGERS and holds(target, *INTEGERS[source]))):
         raise InputError(
             "it turns data into integers or flags, as a multilabel head does. Export the network up to its scores."
         )
     return node.signal()
+
+
+def constant_type(node: Node, result: Array) -> int:
+    """Of a node's constant result. Narrow floats are held as wider ones, so the array alone does not tell."""
+    if node.op == "Cast":
+        return int(node.get("to"))
+    if isinstance(stated := node.attributes.get("value"), TensorProto):
+        return stated.data_type
+    narrow = [kind for kind in node.types if kind in _NARROW_FLOATS]
+    if node.op == "DequantizeLinear":
+        return int(node.get("output_dtype", 0) or node.types[1])
+    return narrow[0] if narrow and result.dtype.kind == "f" else helper.np_dtype_to_tensor_dtype(result.dtype)
 
 
 def result_type(node: Node) -> int:

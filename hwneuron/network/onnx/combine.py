@@ -18,6 +18,7 @@ Operand = Signal | Floats
 # An expression this short is also within the parser's limit on depth.
 _LONGEST_FORMULA, _LONGEST_HISTORY = 450, 24
 _COST_OF_A_FORMULA = 1 << 11  # in values, for the time that it takes to parse and recognise
+_ROUNDING_ERROR = 1e-14
 _MOST_FORMULAS = MAX_VALUES // _COST_OF_A_FORMULA
 
 
@@ -97,8 +98,20 @@ def _affine(op: str, operands: Sequence[Operand]) -> Signal | None:
         case "Sub", np.ndarray() as c, Signal() as x:
             return x.scaled(-1.0, c)
         case "Div", Signal() as x, np.ndarray() as c:
+            _require_sound_divisors(x, c)
             return x.scaled(1 / c)
     return None
+
+
+def _require_sound_divisors(x: Signal, divisors: Floats) -> None:
+    """Weights that large would cancel, and take the digits of the others with them."""
+    sums = np.diff(x.matrix.indptr) > 1
+    faint = sums & (divisors != 0) & (abs(divisors) < _ROUNDING_ERROR * abs(divisors).max())
+    if faint.any():
+        raise InputError(
+            f"it divides a sum by {divisors[faint][0]:g}, which is rounding error beside its other divisors. If it "
+            "whitens a PCA, fit that without the constant or redundant columns, or with fewer components."
+        )
 
 
 def _history(template: str, operands: Sequence[Operand]) -> dict[Signal, str]:

@@ -96,7 +96,7 @@ def _quantize(node: Node) -> Codes | Array:
     kind = node.types[2] if node.has(2) else node.get("output_dtype", 0) or onnx.TensorProto.UINT8
     if kind not in INTEGERS:
         raise InputError("its codes are not integers. Quantise to an integer type, such as int8.")
-    if node.get("precision", 0) not in (0, node.types[1]):
+    if node.get("precision", 0) not in (0, onnx.helper.np_dtype_to_tensor_dtype(node.constant(1).dtype)):
         raise InputError("it divides in a precision of its own. Export the network without that attribute.")
     lo, hi = map(np.array, INTEGERS[kind])
     if isinstance(value, Signal):

@@ -1,6 +1,6 @@
 """Reading a dense network from an ONNX graph, by following the data from node to node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import astuple
@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 from hwneuron.errors import InputError
+from hwneuron.network.folding import folded, is_linear, weight_count
 from hwneuron.network.model import Layer, Network
 from hwneuron.network.onnx import casts, constants, elementwise, heads, layout, products, quantisers
 from hwneuron.network.onnx.files import Array, Budget, load_model, read_tensor
@@ -69,11 +70,29 @@ def _network(model: onnx.ModelProto, path: Path, chosen: list[str]) -> Network:
     tensors = {tensor.name: read_tensor(tensor, path.parent, budget) for tensor in stored}
     if written := as_written(model, tensors, path.stem, chosen):
         return written
-    first, second = (_Reader(model, path, tensors, copy(budget), batch) for batch in _STAND_INS)
-    network = first.network(needed, chosen)
-    # A stand-in for the batch size may shape a tensor, but must never reach the network.
-    if first.shows_batch_size and _contents(network) != _contents(second.network(needed, chosen)):
-        raise InputError("its result depends on the batch size, which a Shape node reads. Export it for one sample.")
+
+    def read(keeps_bottlenecks: bool) -> Network:
+        first, second = (_Reader(model, path, tensors, copy(budget), batch, keeps_bottlenecks) for batch in _STAND_INS)
+        network = first.network(needed, chosen)
+        # A stand-in for the batch size may shape a tensor, but must never reach the network.
+        if first.shows_batch_size and _contents(network) != _contents(second.network(needed, chosen)):
+            raise InputError(
+                "its result depends on the batch size, which a Shape node reads. Export it for one sample."
+            )
+        return network.replace(layers=folded(network.layers))
+
+    return _with_fewest_weights(read)
+
+
+def _with_fewest_weights(read: Callable[[bool], Network]) -> Network:
+    """A bottleneck saves weights as a layer of its own, unless another path runs beside it."""
+    try:
+        network = read(True)
+    except InputError:
+        return read(False)
+    if any(map(is_linear, network.layers[:-1])):
+        with suppress(InputError):
+            return min(read(False), network, key=lambda each: weight_count(each.layers))
     return network
 
 
@@ -106,9 +125,16 @@ def _contents(network: Network) -> list[object]:
 
 class _Reader:
     def __init__(
-        self, model: onnx.ModelProto, path: Path, tensors: Mapping[str, Array], budget: Budget, any_batch: int
+        self,
+        model: onnx.ModelProto,
+        path: Path,
+        tensors: Mapping[str, Array],
+        budget: Budget,
+        any_batch: int,
+        keeps_bottlenecks: bool,
     ) -> None:
         self._graph, self._path, self._budget, self._any_batch = model.graph, path, budget, any_batch
+        self._keeps_bottlenecks = keeps_bottlenecks
         versions = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
         self._opset = max(versions, default=onnx.defs.onnx_opset_version())
         if self._opset < _OLDEST_OPSET:
@@ -116,6 +142,7 @@ class _Reader:
         self._values: dict[str, Any] = dict(tensors)
         self._stored = {tensor.name for tensor in self._graph.initializer}
         self._types = {entry.name: entry.type.tensor_type.elem_type for entry in self._graph.input}
+        self._types |= {tensor.name: tensor.data_type for tensor in self._graph.initializer}
         self._batch_is_open = self.shows_batch_size = False
 
     def network(self, needed: _Needed, chosen: list[str]) -> Network:
@@ -144,7 +171,9 @@ class _Reader:
                 f"Its inputs are {[entry.name for entry in fed[:8]]}."
             )
         check_weights(total := sum(each.size for each in layouts))
-        features = Stage(total).outputs(Layout((total,), None, layouts[0].batch))
+        features = Stage(total, keeps_bottlenecks=self._keeps_bottlenecks).outputs(
+            Layout((total,), None, layouts[0].batch)
+        )
         positions = {}
         start = 0
         for entry, each in zip(fed, layouts, strict=True):
@@ -178,7 +207,8 @@ class _Reader:
             if name and name not in self._values:
                 raise InputError(f"nothing before it gives its input {name!r}. Export the network again.")
         inputs = [self._values[name] if name else None for name in proto.input]
-        node = Node(proto, self._opset, inputs, list(map(self._type, proto.input)), self._budget)
+        types = [self._types.get(name, onnx.TensorProto.UNDEFINED) for name in proto.input]
+        node = Node(proto, self._opset, inputs, types, self._budget)
         if node.op == "CastLike" and proto.domain in _STANDARD:
             node = casts.as_cast(node)
         self.shows_batch_size |= node.op == "Shape" and self._batch_is_open
@@ -192,12 +222,9 @@ class _Reader:
                 if not (np.isfinite(value.matrix.data).all() and np.isfinite(value.offset).all()):
                     raise InputError("it makes a weight infinite or NaN. Check the model's scales and variances.")
                 self._types[name] = casts.result_type(node)
+            elif isinstance(value, np.ndarray):
+                self._types[name] = casts.constant_type(node, value)
             self._values[name] = value
-
-    def _type(self, name: str) -> int:
-        if isinstance(value := self._values.get(name), np.ndarray):
-            return onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
-        return self._types.get(name, onnx.TensorProto.UNDEFINED)
 
     def _handler(self, node: Node) -> Handler:
         op, kinds = node.op, {type(value) for value in node.inputs if value is not None}

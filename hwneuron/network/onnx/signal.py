@@ -65,6 +65,7 @@ class Stage:
     activations: tuple[Activation, ...] = ()
     quantiser: Quantiser | None = None
     weights_so_far: int = 0
+    keeps_bottlenecks: bool = False  # a product starts a new layer where multiplying it out would add weights
 
     @property
     def before(self) -> "Stage | None":
@@ -140,6 +141,8 @@ class Signal:
             raise InputError(MIXES_SAMPLES)
         if weights.ndim != 2 or len(weights) != width or not weights.size:
             raise InputError(f"weights of the shape {weights.shape} do not fit {width} values. Export it again.")
+        if self.stage.keeps_bottlenecks and self._is_bottleneck(weights):
+            return self.activated().times(weights)
         check_weights(self.stage.size * math.prod(leading) * weights.shape[1])
         rows = (self.matrix.toarray() if math.prod(self.matrix.shape) <= MAX_WEIGHTS else self.matrix).reshape(
             -1, width
@@ -148,11 +151,19 @@ class Signal:
         layout = replace(self.layout, shape=(*leading, weights.shape[1]))
         return Signal(self.stage, matrix, (self.offset.reshape(-1, width) @ weights).ravel(), layout)
 
+    def _is_bottleneck(self, weights: Floats) -> bool:
+        width, outputs = weights.shape
+        products = self.size // width
+        sources, elements = self.matrix.nonzero()
+        # Multiplied out, each source gets a weight for every output of each product that it reaches.
+        reached = len(np.unique(sources.astype(np.int64) * products + elements // width))
+        return reached * outputs > len(sources) + products * weights.size
+
     def activated(self, activations: Sequence[Activation] = (LINEAR,)) -> "Signal":
         """The outputs of a new layer with these sums. There is one activation for all, or one each."""
         check_weights(weights := self.stage.weights_so_far + self.stage.size * self.size)
         kinds = tuple(activations) * (self.size // len(activations))
-        return Stage(self.size, self, kinds, None, weights).outputs(self.layout)
+        return Stage(self.size, self, kinds, None, weights, self.stage.keeps_bottlenecks).outputs(self.layout)
 
     def as_layer_output(self) -> "Signal":
         return self if self.is_layer_output else self.activated()
