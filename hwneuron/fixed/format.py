@@ -40,7 +40,10 @@ class Format:
 
     @staticmethod
     def parse(notation: "str | Format") -> "Format":
-        return notation if isinstance(notation, Format) else Format(*read_notation(str(notation)))
+        if isinstance(notation, Format):
+            return notation
+        # A type such as numpy.uint8 has the format as its name.
+        return Format(*read_notation(str(getattr(notation, "__name__", notation))))
 
     @staticmethod
     def holding(codes: Range, frac: int) -> "Format":

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,6 +22,24 @@ from hwneuron import Format, InputError
         ("ufix8_E2", (False, 8, -2)),
         ("sfix8", (True, 8, 0)),
         ("sfixed(3 downto -12)", (True, 16, 12)),
+        ("ap_int<9>", (True, 9, 0)),
+        ("ap_uint<8>", (False, 8, 0)),
+        ("fixed<16,6>", (True, 16, 10)),
+        ("ufixed<8, 3>", (False, 8, 5)),
+        ("uint<3>", (False, 3, 0)),
+        ("ac_int<9>", (True, 9, 0)),
+        ("ac_int<9, false>", (False, 9, 0)),
+        ("ac_fixed<16,6,true>", (True, 16, 10)),
+        ("ac_fixed<8,-1,false>", (False, 8, 9)),
+        ("sc_ufixed<8,2>", (False, 8, 6)),
+        ("sc_biguint<80>", (False, 80, 0)),
+        ("uint8", (False, 8, 0)),
+        ("INT4", (True, 4, 0)),
+        ("std::int16_t", (True, 16, 0)),
+        (np.uint16, (False, 16, 0)),
+        (np.dtype("int8"), (True, 8, 0)),
+        ("unsigned(11 downto 0)", (False, 12, 0)),
+        ("signed(8 downto 1)", (True, 8, 0)),
         ("ufixed(9 downto 2)", (False, 8, -2)),
     ],
 )
@@ -35,6 +54,9 @@ def test_notations(text, expected):
         ("q15", "s16f15.*s15f15"),
         ("UQ4.4", "u8f4"),
         ("ap_fixed<16,4,AP_RND,AP_SAT>", "write ap_fixed<16,4>"),
+        ("fixed<16,6,RND,SAT>", "write fixed<16,6>"),
+        ("ac_fixed<16,6,false,AC_RND>", "write ac_fixed<16,6,false>"),
+        ("float32", "not a number format"),
         ("s0f0", "width must be 1"),
         ("sfixed(-12 downto 3)", "width must be 1"),
         ("s999999f0", "width must be 1"),
