@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hwneuron.caches import redirect_library_caches
+
 if TYPE_CHECKING:
     from hwneuron.activations import Activation, activation
     from hwneuron.building import build, catalogue
@@ -63,6 +65,8 @@ _HOMES = {
     "sweeping": ("Point", "Sweep", "sweep"),
     "training": ("Training", "train"),
 }
+
+redirect_library_caches()
 
 
 def __getattr__(name: str) -> Any:

@@ -2,12 +2,23 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import filelock
-import platformdirs
+
+from hwneuron.caches import CACHE_REMEDY, cache_folder
+from hwneuron.errors import ToolError
 
 
-def lock(subject: str | os.PathLike[str]) -> filelock.BaseFileLock:
+@contextmanager
+def lock(subject: str | os.PathLike[str]) -> Iterator[None]:
     name = hashlib.sha256(os.fsencode(subject)).hexdigest()[:2]  # few files, however many subjects
     kind = "path" if isinstance(subject, os.PathLike) else "tool"
-    return filelock.FileLock(platformdirs.user_cache_path("hwneuron", ensure_exists=True) / f"{kind}-{name}.lock")
+    path = cache_folder("hwneuron") / f"{kind}-{name}.lock"
+    try:
+        held = filelock.FileLock(path).acquire()
+    except OSError as error:
+        raise ToolError(f"cannot use the lock file {path}: {error.strerror}. {CACHE_REMEDY}") from None
+    with held:
+        yield

@@ -30,6 +30,8 @@ def run_verilator(module: Module, vectors: Vectors, vcd: Path | None) -> None:
     compiler = ["verilator", "--binary", "-j", "0", "-Wno-fatal", "--Mdir", "build", "-o", "sim"]
     # Compiling takes longer than running, so the C++ is not optimised.
     compiler += ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", *(["--trace"] if vcd else [])]
+    # Its makefile refuses a working folder whose path has a space, though it uses only relative names.
+    compiler += ["-MAKEFLAGS", "CURDIR=."]
     compiler += ["--top-module", testbench_name(module.interface)]
     # It has no X. Left to itself it starts all at zero, which would hide a missing reset.
     compiler += ["--x-assign", "unique", "--x-initial", "unique"]

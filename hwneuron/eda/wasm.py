@@ -1,6 +1,8 @@
 """Yosys and nextpnr, from their WebAssembly builds on PyPI."""
 
 import logging
+import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -8,11 +10,13 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from hwneuron.caches import cache_folder
 from hwneuron.eda.programs import last_lines, run, scratch
 from hwneuron.errors import ToolError
 from hwneuron.locks import lock
 
 _LOG = logging.getLogger(__name__)
+_CACHE = "YOWASP_CACHE_DIR"
 _SHIPPED_WITH = {"icepack": "nextpnr-ice40", "ecppack": "nextpnr-ecp5"}
 
 
@@ -27,7 +31,7 @@ def run_yosys(script: str, folder: Path) -> subprocess.CompletedProcess[str]:
 def run_tool(tool: str, arguments: Sequence[str], folder: Path) -> subprocess.CompletedProcess[str]:
     """Paths in the arguments must be relative: these builds have a private /tmp, where writes vanish."""
     _warm_up(tool)
-    return run([*_command(tool), *arguments], folder)
+    return run([*_command(tool), *arguments], folder, _environment())
 
 
 def yosys_data(name: str) -> Path:
@@ -43,12 +47,21 @@ def _command(tool: str) -> list[str]:
     return [sys.executable, "-P", "-c", f"import sys, yowasp_{module} as tool; sys.exit(tool.run_{name}(sys.argv[1:]))"]
 
 
+def _environment() -> dict[str, str]:
+    return {**os.environ, _CACHE: os.environ.get(_CACHE) or str(cache_folder("YoWASP"))}
+
+
 @cache
 def _warm_up(tool: str) -> None:
     """Have the tool compile itself, one process at a time: it writes its cache without a lock."""
     with lock(tool), scratch({}) as folder:
         with subprocess.Popen(
-            [*_command(tool), "-V"], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            [*_command(tool), "-V"],
+            cwd=folder,
+            env=_environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         ) as process:
             lines = []
             for line in process.stdout or ():
@@ -59,4 +72,9 @@ def _warm_up(tool: str) -> None:
             output = last_lines(subprocess.CompletedProcess(tool, process.returncode, "".join(lines)))
             if "mmap failed" in output:
                 raise ToolError(f"{tool} cannot reserve its 4 GB of address space. Raise the limit of `ulimit -v`.")
+            if reason := re.search(r"\[Errno \d+\] ([^:\n]+)", output):
+                raise ToolError(
+                    f"{tool} cannot keep its compiled code in {_environment()[_CACHE]}: {reason[1]}. "
+                    f"Set {_CACHE} to a folder that you can write to, with a few hundred MB free."
+                )
             raise ToolError(f"{tool} does not start. Reinstall yowasp-{tool} with pip. It said:\n{output}")
