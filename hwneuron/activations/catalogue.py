@@ -75,13 +75,12 @@ def piecewise_linear(theta: float = 0.5) -> Shape:
 @_activation
 def sigmoid(theta: float = 0.0, rho: float = 1.0) -> Shape:
     """1 / (1 + exp(-(x - theta)/rho))"""
-    _require(rho >= 0, "rho must not be negative", rho)
     if rho == 0:
         return step(theta)
     return Shape(
         curve=lambda m, x: m.logistic(x / m.number(rho)),
         centre=exact(theta),
-        reach=abs(theta) + 8 * rho,
+        reach=abs(theta) + 8 * abs(rho),
         logistic=Logistic(exact(theta), exact(rho)),
     )
 
@@ -170,7 +169,7 @@ def mish() -> Shape:
 @_activation
 def hard_sigmoid(alpha: float = 1 / 6, beta: float = 0.5) -> Shape:
     """alpha x + beta, clipped to [0, 1]"""
-    _require(alpha > 0, "alpha must be positive", alpha)
+    _require(alpha != 0, "alpha must be above or below zero", alpha)
     return _unit_ramp(exact(alpha), exact(beta))
 
 
@@ -191,6 +190,7 @@ def exp() -> Shape:
 
 
 def _unit_ramp(slope: Fraction, intercept: Fraction) -> Shape:
-    foot, top = -intercept / slope, (1 - intercept) / slope
-    lines = (line(0, 0), line(slope, intercept, foot), line(0, 1, top))
-    return Shape(lines, reach=2 * float(max(-foot, top)))
+    edges = {0: -intercept / slope, 1: (1 - intercept) / slope}  # where the line reaches each level
+    before, after = (0, 1) if slope > 0 else (1, 0)
+    lines = (line(0, before), line(slope, intercept, edges[before]), line(0, after, edges[after]))
+    return Shape(lines, reach=2 * float(max(-edges[before], edges[after])))

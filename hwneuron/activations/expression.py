@@ -5,6 +5,7 @@ import inspect
 import operator
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial, reduce
 from keyword import iskeyword
 from typing import Any
@@ -49,6 +50,7 @@ _OTHERS: dict[str, tuple[int | None, Callable[..., Any]]] = {
 }
 # These round nothing.
 _EXACT = ("abs", "min", "max", "clip", "where", "floor", "ceil", "negate", "compare")
+_COMPARING = ("min", "max", "clip", "compare")
 FUNCTIONS = tuple(dict.fromkeys((*_UNARY, *_OTHERS, *ACTIVATIONS)))
 
 
@@ -85,6 +87,10 @@ def _number(value: float) -> Formula:
     return Formula(lambda m, x: m.number(value), rounding=0.0 if exact(value) == float(value) else ROUNDING)
 
 
+def _breaks(shape: Shape) -> tuple[float, ...]:
+    return tuple(float(place) for place in (shape.centre, *(line.start for line in shape.lines)) if place)
+
+
 def _compare(test: Callable[..., Any], m: Any, a: Any, b: Any) -> Any:
     return m.where(test(m.snap(a, b), b), 1, 0) * m.number(1)
 
@@ -99,7 +105,13 @@ class _Reader:
 
         def combine(function: Callable[..., Any], *operands: ast.expr, name: str = "") -> Formula:
             parts = tuple(self.read(operand, depth + 1) for operand in operands)
-            return Formula(function, parts, 0.0 if name in _EXACT else ROUNDING, chooses=name == "where")
+            return Formula(
+                function,
+                parts,
+                0.0 if name in _EXACT else ROUNDING,
+                chooses=name == "where",
+                compares=name in _COMPARING,
+            )
 
         match node:
             case ast.Constant(value=int() | float() as value) if abs(value) < 1e308:
@@ -117,7 +129,10 @@ class _Reader:
             case ast.IfExp(condition, if_true, if_false):
                 return combine(_OTHERS["where"][1], condition, if_true, if_false, name="where")
             case ast.Call(ast.Name(id=name), args, keywords):
-                return combine(self._function(name, len(args), keywords, depth), *args, name=name)
+                function = self._function(name, len(args), keywords, depth)
+                if isinstance(function, Shape):
+                    return replace(combine(function.evaluate, *args), breaks=_breaks(function))
+                return combine(function, *args, name=name)
         raise InputError(
             f"{ast.unparse(node)[:60]!r} is not allowed in an expression, which may hold x, numbers, parameters, "
             "+ - * / ^, one comparison at a time, and the functions in `hwneuron list`."
@@ -135,7 +150,7 @@ class _Reader:
         )
         raise InputError(f"{name!r} has no value in the expression. {remedy}.")
 
-    def _function(self, name: str, count: int, keywords: list[ast.keyword], depth: int) -> Callable[..., Any]:
+    def _function(self, name: str, count: int, keywords: list[ast.keyword], depth: int) -> Callable[..., Any] | Shape:
         if name not in FUNCTIONS:
             raise unknown_name("function", name, FUNCTIONS)
         arity = _OTHERS[name][0] if name in _OTHERS else 1
@@ -153,4 +168,4 @@ class _Reader:
             settings[str(keyword.arg)] = parameter_value(str(keyword.arg), value)
         if name in _UNARY:
             return lambda m, a: getattr(m, _UNARY[name])(a)
-        return _OTHERS[name][1] if name in _OTHERS else ACTIVATIONS[name](**settings).evaluate
+        return _OTHERS[name][1] if name in _OTHERS else ACTIVATIONS[name](**settings)

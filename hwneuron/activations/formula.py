@@ -1,8 +1,10 @@
 """A parsed expression: its value in either precision, and how far float64 may be from the truth."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from hwneuron.activations.maths import Maths, float_maths, precise_maths
 from hwneuron.activations.shape import Shape
 
 ROUNDING = 2.0**-50  # of one float64 operation, relative to its result
+_MOST_COMPARED = 16
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Formula:
     operands: tuple["Formula", ...] = ()
     rounding: float = ROUNDING
     chooses: bool = False  # its first operand picks one of the other two
+    compares: bool = False  # it changes course where two operands are equal
+    breaks: tuple[float, ...] = ()  # or where its operand has one of these values
 
     def value(self, m: Maths, x: Any) -> Any:
         if self.chooses and m is not float_maths():  # the branch not taken may have no value, or take for ever
@@ -44,7 +49,22 @@ class Formula:
         return result, doubt
 
     def shape(self) -> Shape:
-        return Shape(curve=self._curve, doubt=self._doubt, turns=None)
+        return Shape(curve=self._curve, doubt=self._doubt, turns=None, parts=tuple(self._parts()))
+
+    def _parts(self) -> Iterator[Callable[[Any], Any]]:
+        for operand in self.operands:
+            yield from operand._parts()
+        if self.compares:
+            yield from (
+                partial(first._less, second) for first, second in combinations(self.operands[:_MOST_COMPARED], 2)
+            )
+        for level in self.breaks:
+            yield partial(self.operands[0]._less, Formula(lambda m, x, level=level: level))
+        if self.operands:
+            yield partial(self.value, float_maths())
+
+    def _less(self, other: "Formula", x: Any) -> Any:
+        return self.value(float_maths(), x) - other.value(float_maths(), x)
 
     def _doubt(self, x: Any) -> Any:
         with np.errstate(all="ignore"):

@@ -50,6 +50,8 @@ class Shape:
     # Error bounds for wide inputs rest on that. None until a survey of the values finds them.
     turns: tuple[float | Fraction, ...] | None = ()
     sampled: bool = False  # the survey saw only some of the inputs
+    # The parts of an expression, inner ones first. It may change quickly wherever one of them is near zero.
+    parts: tuple[Callable[[Any], Any], ...] = ()
     # How far the curve may be off in float64, for a formula in which digits may cancel.
     doubt: Callable[[Any], Any] | None = None
     # The curve takes x less this, a difference that can then be formed without losing digits.

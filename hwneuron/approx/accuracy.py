@@ -33,6 +33,8 @@ class Accuracy:
     reversals: int | None  # steps against the function's direction, where they can be counted
     # Input codes at which the logic changes, where tests and plots should look closely.
     edges: tuple[int, ...]
+    # The function's own least and greatest value, not in steps, where the output saturates short of either.
+    unclipped: tuple[float, float] | None = None
 
 
 class _Inspector:

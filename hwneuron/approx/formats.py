@@ -13,6 +13,7 @@ from hwneuron.fixed import Format, Range
 MAX_PORT_BITS = 256
 # With room for the last digits of a formula such as sin(x)^2 + cos(x)^2.
 _ONE_STEP = 1 + Fraction(1, 1 << 40)
+FARTHEST_SHOWN = 1e100
 _USUAL_WIDTH, _WIDEST_DEFAULT = 12, 16
 
 
@@ -21,17 +22,24 @@ def pose(shape: Shape, source: Format | None, result: Format | None, clip: bool)
     source = _within_limits(source or default_input(shape, result))
     shape = surveyed(shape, source)
     problem = Problem(shape, source, _within_limits(result or _default_output(shape, source)))
-    lo, hi = problem.extremes()
     output = problem.output
-    if not clip and max(output.codes.lo - lo, hi - output.codes.hi) > _ONE_STEP:
-        lo, hi = (end * output.to_fraction(1) for end in (lo, hi))
+    if not clip and (ends := beyond_output(problem)):
+        lo, hi = ends
         fitting = _spanning(lo, hi, output.width)
         remedy = f"Use the output {fitting}" if fitting else "Use an input with a smaller range"
         raise TargetError(
-            f"on {source} the function runs from {_shown(lo)} to {_shown(hi)}, but {output} holds only "
+            f"on {source} the function runs from {shown(lo)} to {shown(hi)}, but {output} holds only "
             f"{output.min:g} to {output.max:g}. {remedy}, or accept saturation with --clip."
         )
     return problem
+
+
+def beyond_output(problem: Problem) -> tuple[Fraction, Fraction] | None:
+    """The function's least and greatest value, if either lies more than a step outside the output's range."""
+    lo, hi = problem.extremes()
+    codes = problem.output.codes
+    step = problem.output.to_fraction(1)
+    return (lo * step, hi * step) if max(codes.lo - lo, hi - codes.hi) > _ONE_STEP else None
 
 
 def _within_limits(number: Format) -> Format:
@@ -56,7 +64,7 @@ def _default_output(shape: Shape, source: Format) -> Format:
     fitting = _spanning(lo, hi, min(max(source.width, 2), _WIDEST_DEFAULT))
     if fitting is None:
         raise TargetError(
-            f"on {source} the function reaches {_shown(hi)}, which no output format holds. "
+            f"on {source} the function reaches {shown(hi)}, which no output format holds. "
             "Use an input with a smaller range, or give an output and accept saturation with --clip."
         )
     return fitting
@@ -72,5 +80,7 @@ def _spanning(lo: Fraction, hi: Fraction, width: int) -> Format | None:
     return Format(signed, width, frac) if frac >= -MAX_PORT_BITS else None
 
 
-def _shown(value: Fraction) -> str:
-    return f"{float(value):g}" if abs(value) < 1e100 else "beyond 1e+100"
+def shown(value: Fraction | float) -> str:
+    if -FARTHEST_SHOWN < value < FARTHEST_SHOWN:
+        return f"{float(value):g}"
+    return f"beyond {FARTHEST_SHOWN if value > 0 else -FARTHEST_SHOWN:g}"

@@ -40,7 +40,7 @@ def plan_tolerance(problem: Problem) -> Fraction:
 
 def _logistic(problem: Problem) -> Logistic:
     if problem.shape.logistic is None:
-        raise InputError("plan applies only to sigmoid (with rho above 0) and tanh. Use auto, pwl or table.")
+        raise InputError("plan applies only to sigmoid (unless rho is 0) and tanh. Use auto, pwl or table.")
     return problem.shape.logistic
 
 
@@ -53,6 +53,10 @@ def _lines(logistic: Logistic) -> tuple[Line, ...]:
     middle = Line(_SEGMENTS[0][1], _SEGMENTS[0][2], -ends[0], after=True)
     upper = [Line(slope, value, start) for start, slope, value in _SEGMENTS[1:]]
     theta, rho, gain, offset = logistic
+    if rho < 0:  # sigmoid(-u) = 1 - sigmoid(u)
+        rho = -rho
+        offset += gain
+        gain = -gain
     return tuple(
         Line(
             gain * line.slope / rho,

@@ -6,9 +6,9 @@ import numpy as np
 
 from hwneuron.activations import Shape
 from hwneuron.approx.problem import EXHAUSTIVE_BITS
+from hwneuron.approx.sampling import sharpen, survey_codes
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers
-from hwneuron.fixed.sampling import spread
 
 MAX_TURNS = 1 << 14
 _SAMPLES = 1 << 20
@@ -21,7 +21,7 @@ def surveyed(shape: Shape, source: Format) -> Shape:
     """The shape with its turns found. Raises InputError at a pole or an undefined value."""
     if shape.turns is not None:
         return shape
-    codes = source.codes.values() if source.width <= EXHAUSTIVE_BITS else spread(source.codes, [], _SAMPLES)
+    codes = source.codes.values() if source.width <= EXHAUSTIVE_BITS else survey_codes(shape, source, _SAMPLES)
     x = source.to_real(codes)
     values = np.empty(len(x))
     for start in range(0, len(x), _SAMPLES):
@@ -43,7 +43,7 @@ def surveyed(shape: Shape, source: Format) -> Shape:
         )
     places = [int(code) for code in codes[turns]]
     if source.width > EXHAUSTIVE_BITS:
-        places = [_sharpen(shape, source, codes[i - 1 : i + 2], values[i] > values[i - 1]) for i in turns]
+        places = [sharpen(shape, source, codes[i - 1 : i + 2], values[i] > values[i - 1]) for i in turns]
     return replace(shape, turns=tuple(map(source.to_fraction, places)), sampled=source.width > EXHAUSTIVE_BITS)
 
 
@@ -63,16 +63,6 @@ def _turns(values: Floats) -> Integers:
     del levels  # 128 MB at the widest
     moving, rising = np.flatnonzero(moves), up[moves]
     return moving[:-1][rising[:-1] != rising[1:]] + 1
-
-
-def _sharpen(shape: Shape, source: Format, around: Integers, peak: bool) -> int:
-    """The code of an extreme that lies between two sampled ones."""
-    lo, hi = int(around[0]), int(around[-1])
-    while hi - lo > 2:
-        grid = sorted({lo + (hi - lo) * i // 32 for i in range(33)})
-        best = int((shape(source.to_real(grid)) * (1 if peak else -1)).argmax())
-        lo, hi = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    return (lo + hi) // 2
 
 
 def _require_elementwise(shape: Shape, x: Floats, values: Floats) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from hwneuron.activations import Activation, activation, from_callable
-from hwneuron.approx import approximate
+from hwneuron.approx import Problem, approximate
 from hwneuron.approx.candidate import INPUT, OUTPUT
-from hwneuron.approx.formats import pose
+from hwneuron.approx.formats import FARTHEST_SHOWN, beyond_output, pose
 from hwneuron.building.request import NETWORK_OPTIONS, Request
 from hwneuron.design import FunctionDesign
 from hwneuron.eda.synthesis import circuit_area
@@ -28,6 +29,8 @@ def read_function(source: str | Activation | Callable[..., Any], parameters: Map
 
 def build_function(function: Activation, request: Request) -> FunctionDesign:
     request.refuse("a function", "channels", *NETWORK_OPTIONS)
+    if request.dsp:
+        raise InputError("--dsp does not apply to a function, whose core is made of LUTs alone. Leave it out.")
     problem = pose(function.shape, request.input, request.output, request.clip)
     interface = Interface(request.top, (Field(INPUT, problem.input),), (Field(OUTPUT, problem.output),))
     strategy = replace(request.strategy, referee=partial(circuit_area, interface=interface, device=request.part))
@@ -42,7 +45,15 @@ def build_function(function: Activation, request: Request) -> FunctionDesign:
         circuit=found.candidate.circuit,
         method=found.candidate.method,
         details=found.candidate.details,
-        accuracy=found.accuracy,
+        accuracy=replace(found.accuracy, unclipped=_unclipped(problem)),
         device=request.part,
         command=replace(request, input=problem.input, output=problem.output).command(source, settings),
     )
+
+
+def _unclipped(problem: Problem) -> tuple[float, float] | None:
+    if (ends := beyond_output(problem)) is None:
+        return None
+    farthest = Fraction(FARTHEST_SHOWN)
+    lo, hi = (float(min(max(end, -farthest), farthest)) for end in ends)
+    return lo, hi

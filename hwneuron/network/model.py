@@ -20,7 +20,7 @@ from hwneuron.network.firing import Firing, Response, ResponseLike, grouped, res
 
 MAX_WEIGHTS = 1 << 20
 _ROWS_AT_ONCE, _DRAWS = 1 << 13, 1 << 12
-_RISING = ("sigmoid", "tanh", "softplus", "softsign", "gaussian_cdf", "exp")
+_STRICTLY_MONOTONE = ("sigmoid", "tanh", "softplus", "softsign", "gaussian_cdf", "exp")
 Label = int | float | str
 RoundingMode = Literal["ties_even", "ties_away", "ties_zero", "floor", "ceil", "to_zero", "from_zero", "bipolar"]
 _ROUNDINGS: dict[RoundingMode, Callable[[Floats], Floats]] = {
@@ -204,14 +204,20 @@ class Network:
 
     @cached_property
     def ranking(self) -> "Network":
-        """Without a last activation that keeps the scores' order, and that in float would make false ties."""
+        """The same classes without a strictly monotone last activation, which in float would make false ties."""
         last = self.layers[-1]
         (kind, _), *others = last.groups
-        if others or last.quantiser or kind.name not in _RISING or (len(last) == 1 and kind(0.0) != self.boundary):
+        if (
+            others
+            or last.quantiser
+            or kind.name not in _STRICTLY_MONOTONE
+            or (len(last) == 1 and kind(0.0) != self.boundary)
+        ):
             return self
         if kind.parameters.get("rho") == 0 or kind.parameters.get("sigma") == 0:
             return self
-        return Network([*self.layers[:-1], Layer(last.weights, last.biases)])
+        direction = -1 if kind.parameters.get("rho", 1) < 0 else 1
+        return Network([*self.layers[:-1], Layer(direction * last.weights, direction * last.biases)])
 
     @property
     def is_classifier(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hwneuron.approx import Accuracy
+from hwneuron.approx.formats import shown
 from hwneuron.approx.goal import UNDER_ONE_STEP
 from hwneuron.fixed import Floats, Format
 from hwneuron.report.hardware import design_report, target_card
@@ -53,6 +54,7 @@ def describe_error(accuracy: Accuracy, source: Format, result: Format) -> dict[s
         "check": accuracy.check,
         "reversals": accuracy.reversals,
         "inputs": accuracy.inputs,
+        "unclipped": accuracy.unclipped and list(accuracy.unclipped),
     }
 
 
@@ -62,8 +64,8 @@ def summary_text(summary: Summary) -> str:
 
 def report(summary: dict[str, Any], trace: Trace) -> Report:
     summary = summary | {"error_parts": trace.parts}
-    shown = panels(summary, trace)
-    return design_report(summary, _title(summary), _rows(summary), _card(summary), function_split(summary), shown)
+    plots = panels(summary, trace)
+    return design_report(summary, _title(summary), _rows(summary), _card(summary), function_split(summary), plots)
 
 
 def panels(summary: Summary, trace: Trace) -> list[Panel]:
@@ -156,7 +158,14 @@ def _title(summary: Summary) -> str:
 
 def _ports_and_method(summary: Summary) -> list[Row]:
     ports = [port_row("input", "x", summary["input"]), port_row("output", "y", summary["output"])]
-    return [*ports, ("method", f"{summary['method']}: {summary['details']}")]
+    return [*ports, *_saturation_rows(summary), ("method", f"{summary['method']}: {summary['details']}")]
+
+
+def _saturation_rows(summary: Summary) -> list[Row]:
+    if not (ends := summary["error"]["unclipped"]):
+        return []
+    lo, hi = map(shown, ends)
+    return [("saturates", f"the function runs from {lo} to {hi}; errors are from it clipped to the output's range")]
 
 
 def _reversals(count: int | None) -> str:

@@ -173,3 +173,30 @@ def test_an_expression_that_float64_cannot_follow_is_refused_before_any_slow_wor
     monkeypatch.setattr("hwneuron.approx.problem.Problem._settle", None)
     with pytest.raises(hw.InputError, match="loses too many digits"):
         hw.build("(x + 1e17) - 1e17", "s20f10", "s12f2", effort="low", sim=None)
+
+
+@pytest.mark.parametrize(
+    ("text", "centre", "function"),
+    [
+        ("x == 12345", 12345, lambda x: 1.0 * (x == 12345)),
+        ("exp(-(x - 1e6)^2)", 1e6, lambda x: np.exp(-((x - 1e6) ** 2))),
+        ("exp(-(x*x - 2e6*x + 1e12))", 1e6, lambda x: np.exp(-((x - 1e6) ** 2))),
+        ("step(x, theta=3e6) - step(x, theta=3000002)", 3e6, lambda x: 1.0 * (x >= 3e6) * (x < 3000002)),
+    ],
+)
+def test_a_narrow_feature_far_out_on_a_wide_input_is_built(text, centre, function):
+    design = quick(text, "s32f4", "s8f5")
+    assert worst_error(design, function, int(centre) * 16 + np.arange(-200, 200)) < 1
+
+
+@pytest.mark.parametrize("method", ["auto", "table", "pwl", "quadratic", "plan"])
+def test_a_sigmoid_may_fall(method):
+    design = quick("sigmoid", "s10f7", "u8f8", parameters={"theta": 0.5, "rho": -0.5}, method=method)
+    limit = 0.01895 * 256 + 0.5 if method == "plan" else 1
+    assert worst_error(design, lambda x: 1 / (1 + np.exp(2 * x - 1))) < limit
+
+
+def test_a_hard_sigmoid_may_fall():
+    design = quick("hard_sigmoid", parameters={"alpha": -0.25, "beta": 0.75}, method="direct")
+    assert (design.input.min, design.input.max) == (-8, 8 - 2**-8)
+    assert worst_error(design, lambda x: np.clip(0.75 - x / 4, 0, 1)) < 1

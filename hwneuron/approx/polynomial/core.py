@@ -7,7 +7,7 @@ import numpy as np
 from hwneuron.approx.candidate import Candidate
 from hwneuron.approx.polynomial.datapath import Arithmetic, Layout
 from hwneuron.approx.polynomial.fitting import Choices
-from hwneuron.circuit import Value, select
+from hwneuron.circuit import Builder, Value, evaluate, select
 from hwneuron.circuit.fabric import Fabric
 from hwneuron.fixed import Integers, Range
 
@@ -26,14 +26,34 @@ Lookup = Callable[[Value], Sequence[Value]]
 
 def candidate(layout: Layout, lookup: Lookup, fabric: Fabric, annealed: bool = False) -> Candidate:
     segments = layout.cells.segments
-    details = f"{segments.count:,} {_SHAPES[layout.degree]} segment{'s' * (segments.count > 1)}"
-    details += ", by octave" * bool(segments.domain.octaves)
-    details += ", folded by symmetry" * segments.domain.folded + ", tables annealed" * annealed
-    method = "quadratic" if layout.degree == 2 else "logic" if annealed and layout.degree == 0 else "pwl"
+    degree = _degree_built(layout, lookup)
+    details = [f"{segments.count:,} {_SHAPES[degree]} {'segments' if segments.count > 1 else 'segment'}"]
+    if segments.domain.octaves:
+        details.append("by octave")
+    if segments.domain.folded:
+        details.append("folded by symmetry")
+    if annealed:
+        details.append("tables annealed")
+    method = "quadratic" if degree == 2 else "logic" if annealed and degree == 0 else "pwl"
     arithmetic = _CIRCUIT._replace(gate_after_sum=fabric.gate_after_sum)
     return segments.domain.window.candidate(
-        method, details, lambda x: _core(layout, lookup, arithmetic, x), segments.domain.regions(layout.cells.dropped)
+        method,
+        ", ".join(details),
+        lambda x: _core(layout, lookup, arithmetic, x),
+        segments.domain.regions(layout.cells.dropped),
     )
+
+
+def _degree_built(layout: Layout, lookup: Lookup) -> int:
+    """Lower than the layout's where every segment meets the error without its highest terms."""
+    order, unused = addresses(layout)
+    builder = Builder()
+    columns = lookup(builder.input("segment", Range(0, max(len(order) - 1, 1))))
+    circuit = builder.finish(**dict(zip(_COEFFICIENTS, columns, strict=False)))
+    found = evaluate(circuit, {"segment": np.flatnonzero(~unused)})
+    if layout.degree == 2 and layout.bends(found["bend"]):
+        return 2
+    return int(layout.degree > 0 and found["slope"].any())
 
 
 def _core(layout: Layout, lookup: Lookup, arithmetic: Arithmetic, x: Value) -> Value:

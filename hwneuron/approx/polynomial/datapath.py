@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hwneuron.approx.polynomial.segments import Cells
 from hwneuron.circuit.ops import Wrap
-from hwneuron.fixed import Range
+from hwneuron.fixed import Integers, Range
 
 
 class Precision(NamedTuple):
@@ -63,6 +63,11 @@ class Layout:
         unit = 2.0**self.precision.rate
         needed = Range(min(round((lo - margin) * unit), 0), max(math.ceil((hi + margin) * unit), 0))
         return Range.of_bits(needed.width, needed.signed)
+
+    def bends(self, coefficients: Integers) -> bool:
+        """Whether anything is left of these quadratic coefficients in the widest of their truncated rows."""
+        p = self.precision
+        return bool(_shift(coefficients, p.rate - p.bend - 1).any())
 
     def rise(self, arithmetic: Arithmetic, higher: Sequence[Any], bits: Sequence[Any], negative: Any) -> Any:
         """All but the base, in units of 2**-guard levels. `bits` are the offset's, lowest first."""

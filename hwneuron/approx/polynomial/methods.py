@@ -25,8 +25,9 @@ def pwl(goal: Goal, strategy: Strategy) -> list[Candidate]:
 
 def quadratic(goal: Goal, strategy: Strategy) -> list[Candidate]:
     fits = _fits(goal, strategy, (2,), 1.0, math.inf)
-    # Too few inputs may need any work for a segment to bend.
-    return _plain(fits, goal, strategy) if fits else pwl(goal, strategy)
+    bent = [found for found in _plain(fits, goal, strategy) if found.method == "quadratic"] if fits else []
+    # The function may be straight, or too few inputs may need any work for a segment to bend.
+    return bent or pwl(goal, strategy)
 
 
 def smallest(goal: Goal, strategy: Strategy, to_beat: float) -> list[Candidate]:
