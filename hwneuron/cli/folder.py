@@ -1,5 +1,6 @@
 """The commands that work on a design folder."""
 
+import io
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -77,6 +78,8 @@ def run(
         outputs = [row for block in found.blocks for row in block.reshape(len(block), -1).tolist()]
         show(as_json, result | {"outputs": outputs}, "")
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # labels, as -o would write them
+            sys.stdout.reconfigure(encoding="utf-8")
         sys.stdout.writelines(csv_lines(found.blocks, header))
 
 

@@ -1,6 +1,7 @@
 """Rows from an array, a DataFrame or a .npy file."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,8 @@ def _picked(table: NDArray[Any], header: list[str] | None, selection: Selection,
     values = table if columns.features == list(range(count)) else table[:, columns.features]
     labels = table[:, columns.label].tolist() if selection.read_labels and columns.label is not None else None
     unread = {*columns.unused, *selection.unread}
+    if values.dtype.kind in "cMm":
+        raise InputError(f"the data's values are {values.dtype}, and real numbers are needed.")
     if values.dtype.kind in "biuf":
         values, first_missing = _from_numbers(values, columns.features, unread, count)
         return Rows(values, columns, columns.by_name, labels, first_missing=first_missing)
@@ -65,6 +68,10 @@ def _picked(table: NDArray[Any], header: list[str] | None, selection: Selection,
         refuse_text_columns(opening, columns, "row")
     numbers, found = NumberReader(exact=False, unit="row"), []
     for place, index in enumerate(columns.features):
+        with suppress(TypeError, ValueError):
+            if not np.isnan(plain := values[:, place].astype(np.float64)).any():
+                found.append(plain)
+                continue
         texts = list(map(str, values[:, place].tolist()))
         found.append(numbers.column(texts, range(1, len(texts) + 1), index, place in unread))
     numbers.finish()

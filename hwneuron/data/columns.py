@@ -68,10 +68,11 @@ def names_all(header: Sequence[str], names: Names, loosely: bool = False) -> boo
 
 
 def frame_header(labels: Iterable[Any], names: Names | None) -> list[str] | None:
-    """Labels that are integers, as pandas gives by default, are no header for inputs that have words for names."""
+    """Labels that are integers, as pandas gives by default, are no header unless the inputs have numbers for names."""
     labels = list(labels)
     numbered = all(isinstance(label, int | np.integer) for label in labels)
-    if numbered and names and len(labels) == len(names) and not any((name or "").isdecimal() for name in names):
+    unpicked = labels == list(range(len(labels))) or len(labels) == len(names or ())
+    if numbered and unpicked and not any((name or "").isdecimal() for name in names or ()):
         return None
     return list(map(str, labels))
 

@@ -32,7 +32,7 @@ def first_data_row(opening: list[Row], wanted: Names | None, label: str | None) 
     last = start if all(as_number(name or "") is not None for name in names) else len(table)
     by_label = [label] if label and not label.strip().lstrip("-").isdigit() else [None]
     for index, cells in enumerate(table):
-        if (index <= last and names_all(cells, names, loosely=True)) or names_all(cells, by_label):
+        if (index <= last and names_all(cells, names, loosely=index <= start)) or names_all(cells, by_label):
             _check_no_row_above(opening, index)
             return names, index + 1
     if start == len(table):
@@ -74,6 +74,8 @@ def _is_like(cells: list[str], below: list[list[str]], width: int) -> bool:
 
 
 def _check_no_row_above(opening: list[Row], header: int) -> None:
+    if not header:
+        return
     line, headings = opening[header]
     usual = median([sum(map(is_value, cells)) for _, cells in opening[header + 1 :]] or [len(headings)])
     for above, cells in opening[:header]:

@@ -21,6 +21,7 @@ _MISSING = re.compile(
 )
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?")
 # No format has a step or a range beyond ten to this power.
 _LARGEST_EXPONENT = 3000
 
@@ -48,12 +49,16 @@ def is_value(text: str) -> bool:
     return as_number(text) is not None or (is_missing(text) and bool(text.strip()))
 
 
+def _has_thousands(text: str) -> bool:
+    return bool(_THOUSANDS.fullmatch(_plain(text)))
+
+
 def refuse_text_columns(opening: Sequence[Row], columns: Columns, unit: str) -> None:
     """Names all the features that hold more text than numbers in the first rows."""
     examples = {}
     for place, index in enumerate(columns.features):
         given = [(line, cells[index]) for line, cells in opening if index < len(cells) and not is_missing(cells[index])]
-        words = [(line, cell) for line, cell in given if as_number(cell) is None]
+        words = [(line, cell) for line, cell in given if as_number(cell) is None and not _has_thousands(cell)]
         if 2 * len(words) > len(given) and place not in columns.unused:
             examples[place] = words[0]
     if not examples:
@@ -120,12 +125,18 @@ class NumberReader:
     def _place(self, line: int, index: int) -> str:
         return f"{self._unit} {line}, column {index + 1}"
 
+    def _no_number(self, text: str, line: int, index: int) -> InputError:
+        found = f"{self._place(line, index)} holds {text.strip()!r}"
+        if _has_thousands(text):
+            return InputError(f"{found}. Write every number with a decimal point and no thousands separator.")
+        return InputError(f"{found}, which is not a number. Correct it, or remove the row.")
+
     def _cell(self, text: str, line: int, index: int) -> float | Decimal:
         plain = _plain(text)
         value = as_number(plain)
         if value is None or math.isnan(value):
             if not is_missing(text):
-                raise InputError(f"{self._place(line, index)} holds {text.strip()!r}, which is not a number.")
+                raise self._no_number(text, line, index)
             found = line, index, text.strip()
             self._first_missing = min(self._first_missing or found, found)
             return math.nan
@@ -136,5 +147,5 @@ class NumberReader:
         try:
             digits = Decimal(plain.replace(",", "."))
         except ArithmeticError:
-            raise InputError(f"{self._place(line, index)} holds {text.strip()!r}, which is not a number.") from None
+            raise self._no_number(text, line, index) from None
         return digits if abs(digits.adjusted()) < _LARGEST_EXPONENT else value

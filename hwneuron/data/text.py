@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +46,10 @@ def read_text(lines: Iterable[str], selection: Selection) -> Rows:
     commented_out = list[int]()
 
     def data() -> Iterator[Row]:
-        for row in chain(seen, rows):
-            if row[0] > table.above and (row[0] not in hashed or is_row(row[1])):
+        for row in dropwhile(lambda row: row[0] <= table.above, chain(seen, rows)):
+            if row[0] not in hashed or is_row(row[1]):
                 yield row
-            elif row[0] > table.above and len(row[1]) == table.width and any(map(is_value, _uncommented(row[1]))):
+            elif len(row[1]) == table.width and any(map(is_value, _uncommented(row[1]))):
                 commented_out.append(row[0])
 
     found = _read_cells(data(), table, splitter.separator, selection)
@@ -144,12 +144,12 @@ def _read_cells(rows: Iterator[Row], table: _Table, separator: str, selection: S
     numbers, blocks, places, labels = NumberReader(selection.exact), [], [], list[str]()
     while block := list(islice(rows, min(max(_CELLS_AT_ONCE // count, 1), _ROWS_AT_ONCE))):
         block = [row if len(row[1]) == count else _regular(row, count, rejoin) for row in block]
-        lines = [line for line, _ in block]
-        texts = list(zip(*(cells for _, cells in block), strict=True))
+        lines, table_rows = zip(*block, strict=True)
+        texts = list(zip(*table_rows, strict=True))
         _check_empty(block, table.spacers)
         found = [numbers.column(texts[i], lines, i, place in unread) for place, i in enumerate(columns.features)]
         blocks.append(np.stack(found, 1))
-        places.append(np.array(lines))
+        places.append(np.fromiter(lines, np.int64))
         if selection.read_labels and columns.label is not None:
             labels += map(str.strip, texts[columns.label])
     if not blocks:

@@ -1,6 +1,7 @@
 """What `run` writes, and which files it leaves alone."""
 
 import csv
+import io
 import os
 import resource
 import subprocess
@@ -56,6 +57,13 @@ def test_text_labels_stay_text(command):
     assert list(csv.reader(Path("out.txt").read_text().splitlines())) == [["y"], ["'=1+1"], [labels[1]], [labels[2]]]
     assert np.load("out.npy").tolist() == labels
     assert command("run rtl rows.csv --json")["outputs"] == [[label] for label in labels]
+
+
+def test_labels_are_piped_as_utf8_in_any_locale(command, monkeypatch):
+    largest_of_three(["café", "tea", "milk"]).save("rtl", page=False)
+    monkeypatch.setattr(sys, "stdout", piped := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    command("run rtl rows.csv")
+    assert piped.buffer.getvalue().decode().split() == ["y", "café", "tea", "milk"]
 
 
 def test_signs_are_labels_and_no_formulas():

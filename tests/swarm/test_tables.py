@@ -52,6 +52,17 @@ def test_a_table_of_text_alone(tmp_path, row):
         hw.train(saved(tmp_path, [row] * 9), -1)
 
 
+@pytest.mark.parametrize("number", ["1,674.0", "1.674,0", "1 674,0"])
+def test_numbers_with_thousands_are_not_called_text(number):
+    with pytest.raises(hw.InputError, match="no thousands separator"):
+        hw.train([[number, "cat"]] * 9, -1)
+
+
+def test_a_frame_with_no_header_keeps_its_ignored_columns_as_a_file_does():
+    network = hw.train(pd.DataFrame(cells()), 6, ignore=[0, 1, 2, 3], hidden=0).network
+    assert (network.inputs, network.layers[0].weights.any(axis=1).tolist()) == (None, [False] * 4 + [True] * 2)
+
+
 def test_rows_with_missing_cells_are_counted_and_named(form):
     with pytest.raises(hw.InputError, match=r" 1, column 2 holds '\?'.* 3 of 150 rows: \w+ 1, 41, 121\..*drop-missing"):
         hw.train(form(with_gaps()), -1, ignore=[0, 3])
