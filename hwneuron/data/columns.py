@@ -26,15 +26,14 @@ class Columns(NamedTuple):
 
     def title(self, place: int) -> str:
         """A feature's heading, or else its column's number."""
-        return self._heading(place) or f"{self.features[place]} (from 0)"
+        headings = self.headings or []
+        if headings and headings[place] and headings.count(headings[place]) == 1:
+            return headings[place]
+        return str(self.features[place])
 
     def ignoring(self, place: int) -> str:
         """The option that leaves this feature out."""
-        return f"--ignore {shlex.quote(self._heading(place) or str(self.features[place]))}"
-
-    def _heading(self, place: int) -> str:
-        headings = self.headings or []
-        return headings[place] if headings and headings.count(headings[place]) == 1 else ""
+        return f"--ignore {shlex.quote(self.title(place))}"
 
 
 def listed(items: Sequence[Any] | NDArray[Any], most: int = _SHOWN) -> str:

@@ -23,7 +23,7 @@ def find_separator(head: list[str]) -> str:
         return declared[1]
     lines = [line for line in head if any(map(str.isdigit, line))]
     lines = ([line for line in lines if not COMMENT.match(line)] or lines)[-_LINES_THAT_TELL:]
-    lines = list(dropwhile(_TITLE.fullmatch, lines))
+    lines = list(dropwhile(_TITLE.fullmatch, lines)) or lines  # rows may begin with a name
     patterns = {
         ";": ";",
         "\t": r"^(?!.*\d  +[-+]?\d).*\t",  # numbers that are lined up by spaces may have a tab too

@@ -65,6 +65,8 @@ def refuse_text_columns(opening: Sequence[Row], columns: Columns, unit: str) -> 
         return
     line, cell = next(iter(examples.values()))
     titles = listed([columns.title(place) for place in examples])
+    if not columns.headings:
+        titles += " (numbered from 0)"
     found = f"the columns {titles} hold text" if len(examples) > 1 else f"the column {titles} holds text"
     found += f", such as {cell.strip()!r} at {unit} {line}, and features must be numbers."
     if len(examples) == len(columns.features) - len(columns.unused):

@@ -116,7 +116,21 @@ def _find_table(head: list[str], seen: list[Row], splitter: Splitter, selection:
     columns = pick_columns(header or None, count, wanted, label, f"line {line}", spacers, selection.ignore)
     if not wanted:
         refuse_text_columns(opening[start:], columns, "line")
+    if not header:
+        _check_not_headings(opening[start], columns, selection)
     return _Table(above, count, columns, by_name, set() if columns.by_name else spacers - {columns.label})
+
+
+def _check_not_headings(first: Row, columns: Columns, selection: Selection) -> None:
+    """Words beside a number may be a bad row, or a header such as age,height,2020."""
+    line, cells = first
+    unread = {*columns.unused, *selection.unread}
+    read = [cells[i] for place, i in enumerate(columns.features) if place not in unread and i < len(cells)]
+    if len(read) > 1 and not _mostly_numbers(read):
+        raise InputError(
+            f"line {line} has words in place of numbers, and could be a row or the header. Correct it if it is a row. "
+            "If it is the header, begin each heading with a letter, or give --label by its heading."
+        )
 
 
 def _opening(seen: list[Row], hashed: set[int], selection: Selection) -> tuple[list[Row], Names, int]:

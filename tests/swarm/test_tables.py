@@ -107,6 +107,8 @@ def test_columns_that_are_lined_up_by_spaces(tmp_path):
     (tmp_path / "cars.data").write_text('18.0   8   130.0\t"ford torino"\n15.0   6   ?\t"vw 1131"\n' * 3)
     samples = read_samples(tmp_path / "cars.data", 0, None, ["3"], drop_missing=True)
     assert (samples.values[:, :2].tolist(), samples.dropped.numbers) == ([[8, 130]] * 3, [2, 4, 6])
+    (tmp_path / "cells.data").write_text("AAT_COLI   0.49  0.29  cp\nACEA_COLI  0.07  0.40  im\n")
+    assert read_samples(tmp_path / "cells.data", -1, None, ["0"]).values[:, 1:].tolist() == [[0.49, 0.29], [0.07, 0.4]]
 
 
 @pytest.mark.parametrize("hidden", [0, 4])
