@@ -43,14 +43,13 @@ def read_samples(
     network: Network | None,
     ignore: Sequence[str] | None = None,
     *,
-    names: Sequence[str] | None = None,
     drop_missing: bool = False,
     any_label: bool = True,
 ) -> Samples:
     """`data` is a file, an array or a DataFrame. `label` is one of its columns, by name or number, or the labels.
 
     `ignore` is for training: those columns, and any that number the rows, are left out or made constant.
-    `names` are for the inputs of a network that has none. The other options are those of a `Selection`.
+    The other options are those of a `Selection`.
     """
     column = str(label) if isinstance(label, str | int | np.integer) else None
     if data is None:
@@ -58,7 +57,7 @@ def read_samples(
             raise InputError(f"{'--drop-missing' if label is None else '--label'} needs --data.")
         return Samples()
     selection = Selection(
-        None if network is None else network.inputs or names or [None] * network.sizes[0],
+        None if network is None else network.inputs or [None] * network.sizes[0],
         label=column,
         labels=None if label is None or column is not None else _listed_labels(label, training=ignore is not None),
         ignore=ignore or (),

@@ -156,8 +156,3 @@ def test_made_up_names_are_not_taken_out_of_order(read):
 def test_a_header_that_numpy_wrote_as_a_comment(tmp_path, separator):
     np.savetxt(tmp_path / "rows.csv", [[1, 2], [3, 4]], delimiter=separator, header=f"width{separator}length")
     assert read_samples(tmp_path / "rows.csv", None, NAMED).values.tolist() == [[2, 1], [4, 3]]
-
-
-def test_names_for_a_network_that_has_none():
-    frame, network = pd.DataFrame({"b": [1, 3], "a": [2, 4]}), hw.Network([hw.Neuron([1, 10])])
-    assert read_samples(frame, None, network, names=["a", "b"]).values.tolist() == [[2, 1], [4, 3]]
