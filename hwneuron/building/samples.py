@@ -109,7 +109,8 @@ def _learnable(
 ) -> tuple[Floats, list[str] | None, list[str]]:
     """The features that training may learn from, their names, and what was left out or else made constant."""
     headings, unused = rows.columns.headings or [], rows.columns.unused
-    counters = [i for i, heading in enumerate(headings) if i not in unused and _counts_rows(heading, values[:, i])]
+    dropped = len(rows.dropped.numbers)
+    counters = [i for i, text in enumerate(headings) if i not in unused and _counts_rows(text, values[:, i], dropped)]
     kept = [index for index in range(values.shape[1]) if index not in (*counters, *unused)]
     if not kept:  # a table of one value against its index
         counters, kept = [], counters
@@ -120,24 +121,30 @@ def _learnable(
     ]
     if not fixed_inputs and headings and (left := own_names([headings[index] for index in kept])):
         return values[:, kept], left, ignored
-    if not own_names(headings) and 0 in kept and _starts_with_a_counter(values[:, kept]):
+    if not own_names(headings) and 0 in kept and _starts_with_a_counter(values[:, kept], dropped):
         kept, ignored = kept[1:], [*ignored, "the first feature, which counts the rows"]
     values = np.where(np.isin(range(values.shape[1]), kept), values, values.mean(axis=0))
     return values, own_names(headings), ignored
 
 
-def _starts_with_a_counter(values: Floats) -> bool:
+def _starts_with_a_counter(values: Floats, dropped: int) -> bool:
     """With no heading to tell by, an id is a first feature that counts the rows in order, from 0 or 1."""
-    counts = len(values) >= _SURELY_A_COUNTER and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
+    first = values[:, 0]
+    counts = len(first) >= _SURELY_A_COUNTER and first[0] in range(2 + dropped) and _steps_by_one(first, dropped)
     return bool(counts and np.ptp(values[:, 1:], axis=0).any())
 
 
-def _counts_rows(heading: str, values: Floats) -> bool:
+def _counts_rows(heading: str, values: Floats, dropped: int) -> bool:
     """An id may have gaps. Under a heading such as "index", which could be a quantity, there must be none."""
-    gaps = np.diff(np.sort(values))
     if _ID.fullmatch(heading):
-        return bool(gaps.all() and (values % 1 == 0).all())
-    return bool(_COUNTER.fullmatch(heading) and (gaps == 1).all())
+        return bool(np.diff(np.sort(values)).all() and (values % 1 == 0).all())
+    return bool(_COUNTER.fullmatch(heading) and _steps_by_one(np.sort(values), dropped))
+
+
+def _steps_by_one(values: Floats, dropped: int) -> bool:
+    """But for the gaps that this many dropped rows have left."""
+    gaps = np.diff(values) - 1
+    return bool((gaps >= 0).all() and (gaps % 1 == 0).all() and gaps.sum() <= dropped)
 
 
 def read_ranges(given: Any, count: int) -> Floats | None:

@@ -13,7 +13,7 @@ from hwneuron.errors import InputError, unknown_name
 
 Names = Sequence[str | None]  # None for an input that has no name
 _SHOWN = 12
-_EXPORTED = re.compile(r"(inputs?|args?|onnx::\w+?)([_.:]?\d+)*")  # what frameworks call an input with no name
+_EXPORTED = re.compile(r"(inputs?|args?)[\d_.:]*|onnx::\w+")  # what frameworks call an input with no name
 
 
 class Columns(NamedTuple):

@@ -98,6 +98,12 @@ def test_labels_that_are_given_apart_are_left_out_with_their_rows(gap, tmp_path)
         assert samples.values.tolist() == np.delete(X, [2, 5], 0).tolist()
 
 
+@pytest.mark.parametrize("top", ["", "row,s,a,b,w,c,d,kind\n"])
+def test_a_column_that_counts_the_rows_is_known_though_some_are_left_out(tmp_path, top):
+    path = saved(tmp_path, [[number, *row] for number, row in enumerate(with_gaps(), 1)], top)
+    assert hw.train(path, -1, ignore=[1, 4], drop_missing=True, hidden=0).summary()["features_used"] == 4
+
+
 def test_classes_that_look_missing_are_kept():
     labels = ["none", "-", "unknown"] * 50
     assert hw.train(X, labels, task="classification", drop_missing=True, hidden=0).summary()["rows"] == 150
