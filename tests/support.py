@@ -26,11 +26,11 @@ def tool(folder, *command):
     return result.returncode, result.stdout
 
 
-def lint(files):
+def lint(files, *options):
     need("verilator")
     with scratch(files) as folder:
         result = subprocess.run(
-            ["verilator", "--lint-only", "-Wall", *files],
+            ["verilator", "--lint-only", "-Wall", *options, *files],
             cwd=folder,
             capture_output=True,
             text=True,

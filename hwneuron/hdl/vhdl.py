@@ -76,6 +76,8 @@ def _tidy(text: str) -> str:
         lambda copy: copy[0] * (f"signal {copy[1]}:" in text or f" {copy[1]}: " in text),
         text,
     )
+    # VHDL-93 takes no difference of two literals as an array's bound.
+    text = re.sub(r"array ?\(0 to (\d+)-1\)", lambda bound: f"array (0 to {int(bound[1]) - 1})", text)
     # A constant is converted as a choice between two copies of itself.
     text = re.sub(r"tern_op\(cond => .*, if_true => (.*), if_false => \1\);", r"\1;", text)
     # All starts at zero, as in an FPGA. Otherwise numeric_std warns of each undefined operand, on every clock.

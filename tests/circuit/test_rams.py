@@ -3,15 +3,21 @@ import json
 import numpy as np
 import pytest
 
-from hwneuron.circuit import Builder, evaluate
+from hwneuron.circuit import Builder, evaluate, select
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.circuit.parts import kept
 from hwneuron.circuit.rams import estimate_rams, fit_roms
+from hwneuron.design.memories import _roms
+from hwneuron.eda import Module, cosimulate
+from hwneuron.eda.devices import DEVICES
+from hwneuron.eda.gates import as_gates
 from hwneuron.eda.programs import scratch
+from hwneuron.eda.synthesis import synthesise
 from hwneuron.eda.wasm import run_yosys
 from hwneuron.fixed import Format, Range
-from hwneuron.hdl import Field, Interface
+from hwneuron.hdl import Field, Interface, Vectors
 from hwneuron.hdl.verilog import to_verilog
+from tests.support import need
 
 ICE40 = FABRICS["ice40"]
 
@@ -42,3 +48,40 @@ def check_rom(depth, width, kind):
 @pytest.mark.parametrize(("depth", "width", "kind"), [(1024, 6, "register"), (981, 23, "rom"), (200, 12, "enable")])
 def test_a_rom_leaves_no_word_of_its_blocks_half_defined_in_a_plain_yosys_run(depth, width, kind):
     check_rom(depth, width, kind)
+
+
+def clocked_rom(values):
+    builder, index = Builder(), Format.holding(Range(0, len(values) - 1), 0)
+    address = builder.input("x", index.codes).clamp(Range(0, len(values) - 1))
+    has_read = builder.constant(1).delayed()
+    circuit = builder.finish(y=select(has_read, kept(address.lookup(values).named("weights")), 0))
+    word = Format.holding(Range(min(0, *values), max(values)), 0)
+    return circuit, Interface("dut", (Field("x", index),), (Field("y", word),), "clk", "rst")
+
+
+@pytest.mark.parametrize(("depth", "blocks"), [(1280, 5), (1790, 7), (2040, 8)])
+def test_a_rom_takes_only_the_blocks_that_its_words_need_and_keeps_them_at_gate_level(depth, blocks):
+    """A block holds 256 words of 16 bits."""
+    need("icarus")
+    values = np.random.default_rng(depth).integers(-(1 << 15), 1 << 15, depth).tolist()
+    plain, interface = clocked_rom(values)
+    circuit = fit_roms(plain, ICE40)
+    module = Module(interface, {"dut.v": to_verilog(circuit, interface)}, circuit)
+    assert synthesise(module.verilog, interface, DEVICES["hx8k"], timing=False).brams == blocks
+    assert estimate_rams(plain, ICE40) == estimate_rams(circuit, ICE40) == blocks
+
+    x = np.random.default_rng(0).permutation(depth)
+    vectors = Vectors({"x": np.r_[x, 0], "y": np.r_[0, np.array(values)[x]]})
+    cosimulate("icarus", module, vectors)
+    cosimulate("icarus", as_gates(module, DEVICES["hx8k"])[0], vectors)
+
+
+@pytest.mark.parametrize("fabric", FABRICS.values(), ids=FABRICS)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rom_of_any_shape_keeps_its_words_and_is_one_data_file(seed, fabric):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(0, 1 << int(rng.integers(3, 40)), int(2 ** rng.uniform(7, 14))).tolist()
+    circuit = fit_roms(clocked_rom(values)[0], fabric)
+    assert evaluate(circuit, {"x": np.arange(len(values) + 1) % len(values)})["y"][1:].tolist() == values
+    ((name, words, _),) = _roms(circuit)
+    assert (name, list(words[: len(values)])) == ("weights", values)

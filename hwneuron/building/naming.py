@@ -1,0 +1,42 @@
+"""A name for a module that every FPGA tool takes."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from hwneuron.eda.wasm import yosys_data
+from hwneuron.hdl.names import Namespace
+
+# Quartus drops a module that has one of these names, in any letter case.
+_QUARTUS = re.compile(
+    r"carry|carry_sum|cascade|clklock|exp|global|row_global|lcell|mcell|lut_input|lut_output|opndrn|soft|gnd|vcc"
+    r"|d?latch|dffe?|dffeas?|(jk|sr|t)ffe?|b?n?(and|or)\d+|alt_(in|out|io)buf(_tri)?(_diff)?|alt_bidir_(buf|diff)",
+    re.IGNORECASE,
+)
+# Among Yosys's files, those that declare the other vendors' primitives.
+_LIBRARIES = (
+    "ice40/cells_sim.v",
+    "ecp5/cells_sim.v",
+    "ecp5/cells_bb.v",
+    "ecp5/common_sim.vh",
+    "ecp5/ccu2c_sim.vh",
+    "ecp5/cells_ff.vh",
+    "ecp5/cells_io.vh",
+    "xilinx/cells_sim.v",
+    "xilinx/cells_xtra.v",
+    "gowin/cells_sim.v",
+    "intel_alm/common/megafunction_bb.v",
+)
+
+
+def module_name(wish: str, ports: Iterable[str]) -> str:
+    """The wish made valid, and set apart from these ports and from the vendors' primitives."""
+    names = Namespace(ports)
+    name = names.claim(wish)
+    return names.claim(f"{name}_core") if _QUARTUS.fullmatch(name) or name in _primitives() else name
+
+
+@cache
+def _primitives() -> frozenset[str]:
+    texts = (yosys_data(library).read_text("utf-8") for library in _LIBRARIES)
+    return frozenset(name for text in texts for name in re.findall(r"module +(\w+)", text))
