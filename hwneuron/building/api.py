@@ -4,7 +4,7 @@ import inspect
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,11 +18,12 @@ from hwneuron.activations.parameters import in_lower_case
 from hwneuron.approx import METHODS
 from hwneuron.approx.candidate import INPUT, OUTPUT
 from hwneuron.approx.strategy import EFFORTS
-from hwneuron.arguments import check_max_error, choice, real, whole
+from hwneuron.arguments import choice, real, whole
 from hwneuron.axis.layout import MAX_WIDTH, PORT_NAMES
 from hwneuron.building.emit import with_extras
 from hwneuron.building.fit import check_fit
 from hwneuron.building.functions import build_function, read_function
+from hwneuron.building.ports import PerPort, read_errors, read_formats, read_ranges
 from hwneuron.building.request import Request, flag
 from hwneuron.building.streams import build_composition, build_unit
 from hwneuron.building.timing import CLOCK, MAX_STAGES, RESET, check_timing_request, with_timing
@@ -41,25 +42,28 @@ from hwneuron.stochastic import PBitNetwork, Stream
 from hwneuron.stochastic.catalogue import COMPOSITION, UNITS, unit_name
 
 Source = str | os.PathLike[str] | Network | Activation | Callable[..., Any] | Stream | Mapping[str, Stream]
+Formats = str | Format | Sequence[str | Format] | Mapping[str, str | Format]
 _OTHER_NAMES = {"swish": "silu", "logistic": "sigmoid", "identity": "linear", "heaviside": "step"}
 _LOG = logging.getLogger(__name__)
 
 
 def build(
     source: Source,
-    input: str | Format | None = None,  # noqa: A002
-    output: str | Format | None = None,
+    input: Formats | None = None,  # noqa: A002
+    output: Formats | None = None,
     *,
     parameters: Mapping[str, Any] | None = None,
     data: Any = None,
     label: Any = None,
+    test: Any = None,
     ranges: Any = None,
     head: str | None = None,
+    output_name: str | Sequence[str] | None = None,
     agreement: float | None = None,
     weight_bits: int | None = None,
     signal_bits: int | None = None,
     method: str = "auto",
-    max_error: float | None = None,
+    max_error: float | str | Sequence[float] | Mapping[str, float] | None = None,
     clip: bool = False,
     monotone: bool = False,
     effort: str = "normal",
@@ -110,21 +114,28 @@ def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request]
         value = getattr(given, option)
         return None if value is None else read(flag(option), value, *limits)
 
+    inputs, outputs = read_formats("--in", given.input), read_formats("--out", given.output)
+    errors = read_errors(given.max_error)
     request = Request(
         top=top,
         part=part,
         parameters=parameters,
-        input=None if given.input is None else Format.parse(given.input),
-        output=None if given.output is None else Format.parse(given.output),
+        input=inputs.single,
+        output=outputs.single,
+        inputs=_if_several(inputs),
+        outputs=_if_several(outputs),
         head=given.head,
+        output_name=tuple(map(str, np.atleast_1d(given.output_name or ()))) or None,
         data=given.data,
         label=given.label,
-        range=given.ranges,
+        test=given.test,
+        range=read_ranges(given.ranges) or None,
         agreement=checked(real, "agreement"),
         weight_bits=checked(whole, "weight_bits"),
         signal_bits=checked(whole, "signal_bits"),
         method=choice("method", given.method, METHODS),
-        max_error=checked(real, "max_error"),
+        max_error=errors.single,
+        max_errors=_if_several(errors),
         clip=bool(given.clip),
         monotone=bool(given.monotone),
         effort=choice("effort", given.effort, EFFORTS),
@@ -142,9 +153,14 @@ def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request]
         tables=bool(given.tables),
         name=top if top != _valid(words) else None,
     )
-    check_max_error(request.max_error)
+    if not model_file(source):
+        request.refuse("anything but an ONNX file", "output_name")
     check_timing_request(request)
     return request, make
+
+
+def _if_several(values: PerPort[Any]) -> PerPort[Any] | None:
+    return values if values and values.single is None else None
 
 
 def _checkers(asked: Simulator, request: Request) -> list[str]:
@@ -165,7 +181,7 @@ def module_name(source: Source, parameters: Mapping[str, Any], name: str | None 
 def _recognise(source: Source, parameters: Mapping[str, Any]) -> tuple[str, Callable[[Request], Design]]:
     """Words for the module's name, and the way to build it."""
     if path := model_file(source):
-        return path.stem, lambda request: _build_network(Network.from_onnx(path), path.name, request)
+        return path.stem, lambda request: _build_network(read_model(path, request), path.name, request)
     if network := model_object(source):
         return network.name, partial(_build_network, network, f"<{network.name}>")
     if isinstance(source, Stream | Mapping):
@@ -190,6 +206,10 @@ def model_file(source: Source) -> Path | None:
     if isinstance(source, str):
         return Path(source) if re.search(r"\.(?![eE][-+]?\d+$)[A-Za-z]\w*$", source.strip()) else None
     return Path(source) if isinstance(source, os.PathLike) else None
+
+
+def read_model(path: Path, request: Request) -> Network:
+    return Network.from_onnx(path, request.output_name or ())
 
 
 def model_object(source: Source) -> Network | None:

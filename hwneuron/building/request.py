@@ -7,12 +7,18 @@ from typing import Any
 
 from hwneuron.approx.strategy import EFFORTS, Strategy
 from hwneuron.arguments import storable
+from hwneuron.building.ports import PerPort, Span
 from hwneuron.circuit.fabric import FABRICS
 from hwneuron.eda.devices import Device
 from hwneuron.errors import InputError
 from hwneuron.fixed import Format
 
-NETWORK_OPTIONS = ("head", "data", "label", "range", "agreement", "weight_bits", "signal_bits", "interval")
+# These hold an option's values where the ports have their own, as only a network's can.
+PER_PORT = {"inputs": "input", "outputs": "output", "max_errors": "max_error"}
+NETWORK_OPTIONS = (
+    *("head", "output_name", "data", "label", "test", "range"),
+    *("agreement", "weight_bits", "signal_bits", "interval", *PER_PORT),
+)
 _DEFAULTS = {"method": "auto", "effort": "normal", "seed": 0}
 
 
@@ -24,15 +30,20 @@ class Request:
     # The rest are named as on the command line. None and False mean that an option was not given.
     input: Format | None
     output: Format | None
+    inputs: PerPort[Format] | None
+    outputs: PerPort[Format] | None
     head: str | None
+    output_name: tuple[str, ...] | None
     data: Any
     label: Any
-    range: Any
+    test: Any
+    range: PerPort[Span] | None
     agreement: float | None
     weight_bits: int | None
     signal_bits: int | None
     method: str
     max_error: float | None
+    max_errors: PerPort[float] | None
     clip: bool
     monotone: bool
     effort: str
@@ -61,14 +72,21 @@ class Request:
     def refuse(self, kind: str, *options: str) -> None:
         for option in options:
             if option in self._given:
-                raise InputError(f"{flag(option)} does not apply to {kind}.")
+                several = ", with values for single ports," if option in PER_PORT else ""
+                raise InputError(f"{flag(option)}{several} does not apply to {kind}.")
+
+    def per_port(self, option: str) -> PerPort[Any]:
+        """The values of one of `PER_PORT`, however they were given."""
+        single = getattr(self, PER_PORT[option])
+        return getattr(self, option) or PerPort(flag(option), () if single is None else (single,))
 
     def command(self, source: str, settings: Mapping[str, object]) -> str:
         words = ["hwneuron", "build", f"({source})" if source.startswith("-") else source]
         for parameter, value in settings.items():
             words += ["--set", f"{parameter}={value}"]
         for option, value in self._given.items():
-            words += [flag(option), str(value)][: 1 if value is True else 2]
+            for each in value if isinstance(value, tuple) else [value]:
+                words += [flag(option)] if each is True else [flag(option), str(each)]
         return storable(shlex.join(words))
 
     @property
@@ -82,4 +100,5 @@ class Request:
 
 
 def flag(option: str) -> str:
+    option = PER_PORT.get(option, option)
     return "--" + {"input": "in", "output": "out", "head": "output"}.get(option, option).replace("_", "-")

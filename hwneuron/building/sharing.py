@@ -13,7 +13,7 @@ from hwneuron.circuit.rams import estimate_rams
 from hwneuron.design import Design, NetworkDesign
 from hwneuron.engine import Engine, Machine, Workload
 from hwneuron.hdl import Interface
-from hwneuron.network.quantise import Outcome
+from hwneuron.network.quantise import QuantisationResult
 
 # In LUT delays. The first gives about 30 MHz on the slowest part, and the others are tried for --fmax.
 _PERIODS = (10.0, 6.0, 4.0, 0.0)
@@ -26,14 +26,14 @@ _UNLIMITED = 1 << 16
 class Sharing:
     """`machine` is None where the fully parallel circuit is the better way to meet the interval."""
 
-    def __init__(self, outcome: Outcome, circuit: Circuit, interface: Interface, request: Request) -> None:
+    def __init__(self, result: QuantisationResult, circuit: Circuit, interface: Interface, request: Request) -> None:
         self._interface, self._request = interface, request
-        quantised, fabric = outcome.quantised, request.strategy.fabric
+        quantised, fabric = result.quantised, request.strategy.fabric
         self.machine: Machine | None = None
         self._note = "fully parallel, which takes fewer LUTs than sharing multipliers"
         if not all(quantised.live()):
             return
-        self._workload = Workload.of(quantised, outcome.cores)
+        self._workload = Workload.of(quantised, result.cores)
         self._engine = cache(self._new_engine)
         machine = self._smallest(_PERIODS[0])
         if machine is None:

@@ -17,21 +17,30 @@ def build(
     ],
     folder: Annotated[Path | None, Option("-o", metavar="DIR", help="The design folder.  [default: rtl/NAME]")] = None,
     input_format: Annotated[
-        str | None,
-        Option("--in", metavar="FMT", help="Input format: s12f8 is signed, 12 bits, 8 fractional."),
+        list[str] | None,
+        Option("--in", metavar="[NAME=]FMT", help="Input format: s12f8 is signed, 12 bits, 8 fractional."),
     ] = None,
-    output_format: Annotated[str | None, Option("--out", metavar="FMT", help="Output format, such as u12f12.")] = None,
+    output_format: Annotated[
+        list[str] | None, Option("--out", metavar="[NAME=]FMT", help="Output format, such as u12f12.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter, such as rho=0.5. Repeatable."),
     ] = None,
     data: Annotated[Path | None, Option(metavar="FILE", help="A model's sample rows: CSV or .npy.")] = None,
     label: Label = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="Rows that a model is only reported on.")] = None,
     ranges: Annotated[
-        str | None, Option("--range", metavar="LO:HI,...", help="A model's input ranges: one for all, or one each.")
+        list[str] | None,
+        Option(
+            "--range", metavar="[NAME=]LO:HI,...", help="A model's input ranges: one for all, one each, or by name."
+        ),
     ] = None,
     head: Annotated[
         str | None, Option("--output", metavar="KIND", help="What a model gives: class, scores or probabilities.")
+    ] = None,
+    output_name: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Which of an ONNX graph's outputs to build. Repeatable.")
     ] = None,
     agreement: Annotated[
         float | None, Option(metavar="A", help="The share of unseen rows that keep their class.  [default: 0.99]")
@@ -40,8 +49,11 @@ def build(
     signal_bits: Annotated[int | None, Option(metavar="N", help="One width for all of a model's signals.")] = None,
     method: Annotated[str, Option(metavar="M", help="auto, direct, table, pwl, quadratic or plan.")] = "auto",
     max_error: Annotated[
-        float | None,
-        Option(metavar="E", help="Absolute error allowed.  [default: under one step; for a model, 1% of its span]"),
+        list[str] | None,
+        Option(
+            metavar="E,...",
+            help="Absolute error allowed.  [default: under one step; for a model, 1% of each output's span]",
+        ),
     ] = None,
     clip: Annotated[bool, Option("--clip", help="Saturate where the function leaves the output's range.")] = False,
     monotone: Annotated[bool, Option("--monotone", help="Never step against the function's direction.")] = False,
@@ -87,8 +99,10 @@ def build(
             parameters=parameters,
             data=data,
             label=label,
+            test=test,
             ranges=ranges,
             head=head,
+            output_name=output_name,
             agreement=agreement,
             weight_bits=weight_bits,
             signal_bits=signal_bits,

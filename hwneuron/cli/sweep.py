@@ -38,11 +38,18 @@ def sweep(
     data: Annotated[Path | None, Option(metavar="FILE", help="A model's sample rows: CSV or .npy.")] = None,
     label: Label = None,
     ranges: Annotated[
-        str | None,
-        Option("--range", metavar="LO:HI,...", help="A model's input ranges, or where a function's error is measured."),
+        Values,
+        Option(
+            "--range",
+            metavar="[NAME=]LO:HI,...",
+            help="A model's input ranges, or where a function's error is measured.",
+        ),
     ] = None,
     head: Annotated[
         str | None, Option("--output", metavar="KIND", help="What a model gives: class, scores or probabilities.")
+    ] = None,
+    output_name: Annotated[
+        Values, Option(metavar="NAME", help="Which of an ONNX graph's outputs to build. Repeatable.")
     ] = None,
     clip: Annotated[bool, Option("--clip", help="Saturate where the function leaves the output's range.")] = False,
     monotone: Annotated[bool, Option("--monotone", help="Never step against the function's direction.")] = False,
@@ -89,6 +96,7 @@ def sweep(
         label=label,
         ranges=ranges,
         head=head,
+        output_name=output_name,
         clip=clip,
         monotone=monotone,
         effort=effort,

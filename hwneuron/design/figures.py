@@ -45,11 +45,11 @@ class _ByOutput(_Columns):
     highest: Numbers
 
 
-class _Finding(Struct):
+class _Finding(Struct, kw_only=True):
     rows: Count
     kind: Kind
     missed: Count
-    flips: Count
+    flips: Count = 0
 
 
 class _Agreement(_Finding):
@@ -105,6 +105,52 @@ class _Labels(Struct):
     hardware: float
     measure: str
     rows: Count
+    kind: Literal["real", "test"] | UnsetType = UNSET
+
+
+class _OfAClass(Struct):
+    kind: Literal[Kind, "near", "far"]
+    rows: Annotated[int, Meta(ge=1, le=1 << 53)]
+    missed: Count
+
+
+class _OfAnOutput(Struct):
+    limit: float | None
+    bound: float
+    worst: float
+    rms: float
+    saturated: float
+
+
+class _Recall(_Columns):
+    wanted: list[float | None] = msgspec.field(name="float")
+    hardware: list[float | None]
+
+
+class _Test(Struct, kw_only=True):
+    rows: Count
+    kind: Literal["test"]
+    missed: Count
+    met: bool | None
+    labels: _Labels | None
+    recall: _Recall | UnsetType = UNSET
+    confusion: list[Counts] | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        if (self.recall is UNSET) != (self.confusion is UNSET):
+            raise ValueError("recall and confusion go together")
+
+
+class _ClassTest(_Test, kw_only=True):
+    agreement: float
+    by_class: _ByClass
+
+
+class _ErrorTest(_Test, kw_only=True):
+    bound: float
+    worst: float
+    rms: float
+    each_output: list[_OfAnOutput]
 
 
 class _Shared(Struct):
@@ -117,6 +163,7 @@ class _Shared(Struct):
 class _Figures(Struct, kw_only=True):
     limit: float | None
     inputs_used: Count
+    inputs_unread: list[str] = []
     inputs_saturated: float
     layers: Annotated[list[_Layer], Meta(min_length=1)]
     labels: _Labels | None = None
@@ -130,6 +177,9 @@ class _Figures(Struct, kw_only=True):
 
 class _ForClass(_Figures, kw_only=True):
     judged: Annotated[list[_Agreement], Meta(min_length=1)]
+    class_limit: float | None = None
+    each_class: list[list[_OfAClass]] = []
+    test: _ClassTest | None = None
     by_class: _ByClass
     by_lead: _ByLead | UnsetType = UNSET
     error_parts: _Parts[_Share] | UnsetType = UNSET
@@ -138,6 +188,8 @@ class _ForClass(_Figures, kw_only=True):
 class _ForScores(_Figures, kw_only=True):
     output: Literal["scores", "probabilities"]
     judged: Annotated[list[_Error], Meta(min_length=1)]
+    each_output: list[_OfAnOutput] = []
+    test: _ErrorTest | None = None
     errors: _Errors
     by_output: _ByOutput | UnsetType = UNSET
     error_parts: _Parts[_Size] | UnsetType = UNSET

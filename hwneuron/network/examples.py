@@ -4,13 +4,18 @@ import numpy as np
 
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
+from hwneuron.network.goal import QuantisationGoal
+from hwneuron.network.limits import ErrorLimits
 from hwneuron.network.model import Layer, Network, softmax_of
 from hwneuron.network.quantised import Output
+from hwneuron.network.rows import DataSplit
 from hwneuron.network.student import Examples, Student
 
 # Rows count as near a boundary up to this many times the share that may cross it.
 _NEAR = 6
 _RIVALS = 4
+_LEAST_MISS, _LEAST_ERROR = 1e-5, 6e-9
+_LIMIT_IN_RMS = 6
 
 
 def working_layers(network: Network, output: Output) -> list[Layer]:
@@ -34,33 +39,58 @@ def finite_scores(network: Network, rows: Floats) -> Floats:
 
 
 def draw_examples(
-    layers: list[Layer], output: Output, rows: Floats, miss: float, count: int, rng: np.random.Generator
+    layers: list[Layer],
+    goal: QuantisationGoal,
+    split: DataSplit,
+    limits: ErrorLimits,
+    count: int,
+    rng: np.random.Generator,
 ) -> tuple[Examples, float]:
-    """And, for a class, the error in a margin at which about `miss` of the rows would change sides."""
-    scores = finite_scores(Network(layers), rows)
-    size, tolerance = scores.shape[1], 0.0
-    if output == "class":
-        order = np.argsort(-scores, axis=1, kind="stable")[:, : 1 + _RIVALS]
-        ranked = np.take_along_axis(scores, order, axis=1)
-        margins = ranked[:, :1] - ranked[:, 1:] if size > 1 else abs(scores)
-        near = min(max(_NEAR * miss, 0.03), 0.4)
-        width = float(np.quantile(margins[:, 0], near)) or float(margins.mean()) or 1.0
-        # Far from a boundary it is a margin's relative error that matters.
-        picks = _drawn(1 / (1 + (margins / width) ** 2), count, rng)
-        picked, rivals = np.divmod(picks, margins.shape[1])
-        views = np.zeros((count, size))
-        views[np.arange(count), order[picked, 0]] = 1
-        if size > 1:
-            views[np.arange(count), order[picked, rivals + 1]] = -1
-        tolerance = 2.5 * width * miss / near
+    """And about the RMS error in them that the goal allows."""
+    scores = finite_scores(Network(layers), split.fitting)
+    if goal.output == "class":
+        picked, views, tolerance = _margins(scores, split.weights, goal.miss or _LEAST_MISS, count, rng)
     else:
-        views = np.eye(size)[rng.integers(size, size=len(rows))]
-        if output == "probabilities":
-            shares = softmax_of(scores)
-            views = (views * shares).sum(axis=1, keepdims=True) * (views - shares)
-        picked = _drawn(_leverage(Student.of(layers), rows, views), count, rng)
+        views, tolerance = _outputs(scores, goal.output, limits, rng)
+        picked = _drawn(split.weights * _leverage(Student.of(layers), split.fitting, views), count, rng)
         views = views[picked]
-    return Examples(rows[picked], views, (scores[picked] * views).sum(axis=1)), tolerance
+    return Examples(split.fitting[picked], views, (scores[picked] * views).sum(axis=1)), tolerance
+
+
+def _margins(
+    scores: Floats, weights: Floats, miss: float, count: int, rng: np.random.Generator
+) -> tuple[Integers, Floats, float]:
+    """Rows, each with a view of its best score less a rival's; and the error at which `miss` would change sides."""
+    size = scores.shape[1]
+    order = np.argsort(-scores, axis=1, kind="stable")[:, : 1 + _RIVALS]
+    ranked = np.take_along_axis(scores, order, axis=1)
+    margins = ranked[:, :1] - ranked[:, 1:] if size > 1 else abs(scores)
+    near = min(max(_NEAR * miss, 0.03), 0.4)
+    width = float(np.quantile(margins[:, 0], near, method="inverted_cdf", weights=weights))
+    width = width or float(margins.mean()) or 1.0
+    # Far from a boundary it is a margin's relative error that matters.
+    picks = _drawn(weights[:, None] / (1 + (margins / width) ** 2), count, rng)
+    picked, rivals = np.divmod(picks, margins.shape[1])
+    views = np.zeros((count, size))
+    views[np.arange(count), order[picked, 0]] = 1
+    if size > 1:
+        views[np.arange(count), order[picked, rivals + 1]] = -1
+    return picked, views, 2.5 * width * miss / near
+
+
+def _outputs(scores: Floats, output: Output, limits: ErrorLimits, rng: np.random.Generator) -> tuple[Floats, float]:
+    """For each row, a view of one output, scaled so that all have the same limit; and the RMS error at that limit."""
+    size = scores.shape[1]
+    varying = [index for index in range(size) if index not in limits.constants] or list(range(size))
+    errors = np.where(limits.errors > 0, limits.errors, _LEAST_ERROR)
+    common = float(np.median(errors[varying]))
+    chosen = rng.choice(varying, len(scores))
+    views = np.zeros(scores.shape)
+    views[np.arange(len(scores)), chosen] = 1
+    if output == "probabilities":
+        shares = softmax_of(scores)
+        views = (views * shares).sum(axis=1, keepdims=True) * (views - shares)
+    return views * (common / errors[chosen, None]), common / _LIMIT_IN_RMS
 
 
 def _drawn(chances: Floats, count: int, rng: np.random.Generator) -> Integers:

@@ -1,7 +1,6 @@
 """What quantisation did to a network, layer by layer and on the rows given, as plain data."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,92 +9,85 @@ from hwneuron.circuit import Circuit, Value
 from hwneuron.circuit.cost import node_luts
 from hwneuron.circuit.strips import TableRunner
 from hwneuron.fixed import Floats, Integers
-from hwneuron.network.judging import Emulation, Judge
-from hwneuron.network.labels import label_figures
-from hwneuron.network.model import Label, Network
-from hwneuron.network.quantise import Outcome, Wish
-from hwneuron.network.quantised import Quantised, Wiring
+from hwneuron.network.goal import QuantisationGoal
+from hwneuron.network.judging import Emulation, float_outputs, reference_for
+from hwneuron.network.model import Network
+from hwneuron.network.quantise import QuantisationResult
+from hwneuron.network.quantised import Output, Quantised, Wiring
 from hwneuron.network.rows import Rows
 from hwneuron.network.student import Examples
 
-_LAYER_ROWS, _LABELLED_ROWS, _BINS = 4096, 200_000, 40
+_LAYER_ROWS, _PLOTTED_ROWS, _COUNTED_ROWS, _BINS = 4096, 20_000, 200_000, 40
 _OUTPUT_BINS, _PERCENTILES = 24, (1, 2, 5, 10, 25, 50, 100)
 
 
 def inspect(
-    network: Network, wish: Wish, outcome: Outcome, circuit: Circuit | None, labels: Sequence[Label] | None
+    network: Network, goal: QuantisationGoal, result: QuantisationResult, emulation: Emulation, circuit: Circuit | None
 ) -> dict[str, Any]:
     """Without the parallel circuit, the layers get no sizes."""
-    quantised, evidence, limit = outcome.quantised, outcome.evidence, outcome.limit
-    judged, emulation = evidence.judging[0], Emulation(network, quantised, outcome.cores)
-    # A second set of probes lies around the rows that were fitted, and so says less.
-    findings = outcome.findings[: 2 if judged.kind == "real" else 1]
-    if evidence.real is not None and len(evidence.real) and judged.kind != "real":
-        real = Judge(network, wish.output, Rows(evidence.real, "real"))
-        findings.append(real(emulation, outcome.findings[0].bound or 0 if limit is None else limit))
-    judge = Judge(network, wish.output, Rows(judged.values[:20_000], judged.kind))
-    found = emulation(judge.rows.values)[0]
-    watched, wiring = quantised.circuit(outcome.cores, _everything)
+    quantised, judged = result.quantised, result.split.judging[0]
+    plotted = Rows(judged.values[:_PLOTTED_ROWS], judged.kind)
+    found, wanted = emulation(plotted.values), float_outputs(network, goal.output, plotted.values)
+    watched, wiring = quantised.circuit(result.cores, _everything)
+    read = set(quantised.live()[0])
     figures: dict[str, Any] = {
-        "output": wish.output,
-        "limit": limit,
-        "judged": [finding.described() for finding in findings],
-        "inputs_used": len(quantised.live()[0]),
+        "inputs_used": len(read),
+        "inputs_unread": [name for index, name in enumerate(goal.input_names) if index not in read],
         "inputs_saturated": _saturated_inputs(
-            outcome, judged.values[:_LAYER_ROWS] if wish.data is None else wish.data[:_LABELLED_ROWS]
+            result, judged.values[:_LAYER_ROWS] if goal.data is None else goal.data[:_COUNTED_ROWS]
         ),
-        "layers": _layers(outcome, judged.values[:_LAYER_ROWS], circuit, watched, wiring),
-        "error_parts": _parts(judge, found, quantised, [2.0**-frac for _, frac in wiring.outputs]),
+        "layers": _layers(result, judged.values[:_LAYER_ROWS], circuit, watched, wiring),
+        "error_parts": _parts(network, quantised, plotted, wanted, found, emulation.steps),
     }
-    if wish.output == "class":
-        size = network.class_count
-        counts = np.bincount(judge.wanted, minlength=size), np.bincount(judge.wanted, found[:, 0] != judge.wanted, size)
-        figures["by_class"] = {"rows": counts[0].tolist(), "missed": counts[1].astype(int).tolist()}
-        figures["by_class"]["given"] = np.bincount(found[:, 0].astype(np.int64), minlength=size).tolist()
-        figures["by_lead"] = _by_lead(judge, found[:, 0] != judge.wanted)
+    if goal.output == "class":
+        size, wrong = network.class_count, found[:, 0] != wanted
+        figures["by_class"] = {
+            "rows": np.bincount(wanted, minlength=size).tolist(),
+            "missed": np.bincount(wanted[wrong], minlength=size).tolist(),
+            "given": np.bincount(found[:, 0].astype(np.int64), minlength=size).tolist(),
+        }
+        figures["by_lead"] = _by_lead(reference_for(network, "class"), plotted.values, wrong)
     else:
-        counted, edges = np.histogram(found - judge.wanted, _BINS)
+        counted, edges = np.histogram(found - wanted, _BINS)
         figures["errors"] = {"centres": ((edges[1:] + edges[:-1]) / 2).tolist(), "counts": counted.tolist()}
-        figures["by_output"] = _by_output(np.ravel(judge.wanted).astype(np.float64), np.ravel(found - judge.wanted))
-    if labels is not None and wish.data is not None:
-        everything = Judge(network, wish.output, Rows(wish.data[:_LABELLED_ROWS], "real"))
-        hardware = emulation(everything.rows.values)[0]
-        figures["labels"] = label_figures(network, wish.output, labels[:_LABELLED_ROWS], everything.wanted, hardware)
+        figures["by_output"] = _by_output(np.ravel(wanted).astype(np.float64), np.ravel(found - wanted))
     return figures
 
 
-def _parts(judge: Judge, found: Floats, quantised: Quantised, steps: Sequence[float]) -> dict[str, Any]:
+def _parts(
+    network: Network, quantised: Quantised, rows: Rows, wanted: Floats | Integers, found: Floats, steps: Floats
+) -> dict[str, Any]:
     """From the float model to the hardware in three moves: round the inputs, round the outputs, and all else."""
-    rows, wanted = judge.rows, judge.wanted
+    output: Output = quantised.output
     columns = [number.to_real(number.quantize(x)) for number, x in zip(quantised.inputs, rows.values.T, strict=True)]
-    on_codes = Judge(judge.network, judge.output, Rows(np.stack(columns, axis=1), rows.kind)).wanted
-    if judge.output == "class":
+    on_codes = float_outputs(network, output, np.stack(columns, axis=1))
+    if output == "class":
         found, rounded = found[:, 0], on_codes
     else:
-        rounded = np.rint(on_codes / steps) * steps
-        rounded = rounded.clip(quantised.result.min, quantised.result.max) if quantised.result else rounded
+        ends = [(number.min, number.max) if number else (-np.inf, np.inf) for number in quantised.results]
+        rounded = (np.rint(on_codes / steps) * steps).clip(*np.transpose(ends))
 
     def sizes(errors: Floats) -> dict[str, Any]:
-        if judge.output == "class":
+        if output == "class":
             changed = int(np.count_nonzero(errors))
             return {"share": changed / len(errors), "changed": changed, "estimate": True}
         return {"rms": float(np.sqrt(np.square(errors).mean())), "worst": float(abs(errors).max()), "estimate": True}
 
     return {
-        "unit": "share of rows" if judge.output == "class" else "output",
+        "unit": "share of rows" if output == "class" else "output",
         "rows": len(found),
         "kind": rows.kind,
         "input_rounding": sizes(on_codes - wanted),
         "rest_of_the_network": sizes(found - rounded),
-        "output_rounding": sizes(rounded - on_codes) | {"estimate": judge.output != "class"},
+        "output_rounding": sizes(rounded - on_codes) | {"estimate": output != "class"},
         "total": sizes(found - wanted),
     }
 
 
-def _by_lead(judge: Judge, missed: Integers) -> dict[str, Any]:
+def _by_lead(network: Network, rows: Floats, missed: Integers) -> dict[str, Any]:
     """The rows in groups, from those that the float model only just decides."""
-    scores = np.sort(judge.network.mean_field(judge.rows.values), axis=1)
-    leads = scores[:, -1] - scores[:, -2] if scores.shape[1] > 1 else abs(scores[:, 0] - judge.network.boundary)
+    scores = np.sort(network.mean_field(rows), axis=1)
+    leads = scores[:, -1] - scores[:, -2] if scores.shape[1] > 1 else abs(scores[:, 0] - network.boundary)
     groups = np.split(missed[np.argsort(leads, kind="stable")], [len(leads) * p // 100 for p in _PERCENTILES[:-1]])
     return {"percentiles": list(_PERCENTILES), "rows": list(map(len, groups)), "missed": [int(g.sum()) for g in groups]}
 
@@ -111,8 +103,8 @@ def _by_output(wanted: Floats, errors: Floats) -> dict[str, list[float]]:
     }
 
 
-def _saturated_inputs(outcome: Outcome, rows: Floats) -> float:
-    formats, used = outcome.quantised.inputs, outcome.quantised.live()[0]
+def _saturated_inputs(result: QuantisationResult, rows: Floats) -> float:
+    formats, used = result.quantised.inputs, result.quantised.live()[0]
     return sum(formats[i].count_clipped(rows[:, i]) for i in used) / (len(rows) * len(used) or 1)
 
 
@@ -121,14 +113,14 @@ def _everything(wiring: Wiring) -> list[Value]:
 
 
 def _layers(
-    outcome: Outcome, rows: Floats, circuit: Circuit | None, watched: Circuit, wiring: Wiring
+    result: QuantisationResult, rows: Floats, circuit: Circuit | None, watched: Circuit, wiring: Wiring
 ) -> list[dict[str, Any]]:
-    quantised, student, live = outcome.quantised, outcome.student, outcome.quantised.live()
+    quantised, student, live = result.quantised, result.student, result.quantised.live()
     columns = iter(TableRunner(watched, quantised.inputs).codes(rows).T)
     floats = student.run(Examples(rows, np.zeros((len(rows), len(student.biases[-1]))), np.zeros(len(rows)))).signals[
         1:
     ]
-    costs, described = _luts_by_layer(circuit, outcome) if circuit else None, []
+    costs, described = _luts_by_layer(circuit, result) if circuit else None, []
     for number, (layer, neurons) in enumerate(zip(quantised.layers, live[1:], strict=True)):
         totals, codes = ([next(columns) for _ in neurons] for _ in range(2))
         stages, weights = [layer.stages[j] for j in neurons], abs(layer.weights[:, neurons])
@@ -151,7 +143,7 @@ def _layers(
                 "signal_bits": [value.range.width for value in wiring.codes[number].values()],
                 "signal_steps": [float(stage.scale) for stage in stages],
                 "relative_error": None
-                if outcome.method == "trained" or not neurons
+                if result.method == "trained" or not neurons
                 else float(np.sqrt(np.square(errors).mean() / (wanted.var(axis=0).mean() or 1))),
                 "saturated": float(np.mean([s.saturates(t).mean() for s, t in zip(stages, totals, strict=True)] or 0)),
                 "estimated_luts": None if costs is None else round(costs.get(number, 0.0)),
@@ -160,10 +152,10 @@ def _layers(
     return described
 
 
-def _luts_by_layer(circuit: Circuit, outcome: Outcome) -> dict[int, float]:
+def _luts_by_layer(circuit: Circuit, result: QuantisationResult) -> dict[int, float]:
     """Each node counts for the first layer whose named wire follows it."""
-    costs, layer = dict[int, float](), len(outcome.quantised.layers) - 1
-    for node, luts in reversed(node_luts(circuit, outcome.cores.strategy.fabric)):
+    costs, layer = dict[int, float](), len(result.quantised.layers) - 1
+    for node, luts in reversed(node_luts(circuit, result.cores.strategy.fabric)):
         if named := re.match(r"layer(\d+)_(sum|neuron)", node.name):
             layer = int(named[1])
         costs[layer] = costs.get(layer, 0.0) + luts

@@ -3,45 +3,63 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hwneuron.approx.cores import Cores
-from hwneuron.circuit import Value
 from hwneuron.circuit.strips import TableRunner
 from hwneuron.fixed import Floats, Integers
+from hwneuron.network.goal import SCORE_MISSES, QuantisationGoal
 from hwneuron.network.model import Network, softmax_of
-from hwneuron.network.quantised import Output, Quantised, Wiring
-from hwneuron.network.rows import Rows
-from hwneuron.network.student import is_step
+from hwneuron.network.quantised import Output, Quantised
+from hwneuron.network.rows import ENOUGH_MISSES, Kind, Rows
+from hwneuron.network.student import Array
 
-DEFAULT_AGREEMENT, DEFAULT_SHARE_OF_SPAN = 0.99, 0.01
-SCORE_MISSES, STEP_FLIPS = 0.001, 0.01  # the shares of rows that may pass the error, and on which a step may flip
 # A design must pass by this many standard errors, so that the best of many tried is not merely the luckiest.
-_CONFIDENCE = 1.65
+_CONFIDENCE, _PROBE_CONFIDENCE = 2.5, 1.65
 # However many rows there are, it uses only this share of the misses allowed, so that a user's own smaller test agrees.
 _CLASS_SHARE, _SCORE_SHARE = 0.85, 0.4
-# Probes cannot show the whole tail of the error on real rows.
-_PROBE_MARGIN = 1.25
-# One class may lose this many times the share allowed, if it has this many rows to judge by.
-_ONE_CLASS, _FEWEST_OF_A_CLASS = 20, 20
-_ROWS_AT_ONCE = 1 << 13
+# With fewer misses than this to be expected, even one is more than sampling error.
+_ONE_MISS = 0.1
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True)
+class Metrics:
+    kind: Kind
     rows: int
-    kind: str
-    missed: int  # rows with another class, or an error past the limit
+    missed: int  # rows with another class, or an error past its limit
     excess: float  # at most 1 where the target is met with confidence
-    flips: int = 0  # rows on which a step neuron took the other side; they are not among those missed
-    bound: float | None = None  # the error that 99.9% of the rows stay within
-    worst: float | None = None
-    rms: float | None = None
 
     def described(self) -> dict[str, Any]:
-        figures = {name: value for name, value in self._asdict().items() if value is not None and name != "excess"}
-        return figures | ({"agreement": 1 - self.missed / self.rows} if self.bound is None else {})
+        return {"rows": self.rows, "kind": self.kind, "missed": self.missed}
+
+
+@dataclass(frozen=True)
+class ClassMetrics(Metrics):
+    sizes: Integers  # of each class, by the float model
+    lost: Integers
+
+    def described(self) -> dict[str, Any]:
+        return super().described() | {"agreement": 1 - self.missed / self.rows}
+
+
+@dataclass(frozen=True)
+class ErrorMetrics(Metrics):
+    errors: Floats  # without their signs, for each row and output
+
+    def described(self) -> dict[str, Any]:
+        return super().described() | error_figures(self.errors)
+
+
+def error_figures(errors: Floats) -> dict[str, float]:
+    """`bound` is what all the outputs of 99.9% of the rows stay within."""
+    largest = np.sort(errors.max(axis=1))
+    return {
+        "bound": float(largest[-1 - int(len(largest) * SCORE_MISSES)]),
+        "worst": float(largest[-1]),
+        "rms": float(np.sqrt(np.square(errors).mean())),
+    }
 
 
 def reference_for(network: Network, output: Output) -> Network:
@@ -49,93 +67,97 @@ def reference_for(network: Network, output: Output) -> Network:
 
 
 def wanted_outputs(network: Network, output: Output, scores: Floats) -> Floats | Integers:
-    return (
-        network.class_of(scores) if output == "class" else softmax_of(scores) if output == "probabilities" else scores
-    )
+    if output == "class":
+        return network.class_of(scores)
+    return softmax_of(scores) if output == "probabilities" else scores
 
 
-def _steps(network: Network, output: Output) -> list[tuple[int, int]]:
-    """The layer and the number of each step neuron whose flips are counted apart."""
-    layers = enumerate(network.layers if output != "class" else ())
-    return [
-        (n, j)
-        for n, layer in layers
-        if not layer.quantiser
-        for j, kind in enumerate(layer.activations)
-        if is_step(kind)
-    ]
+def float_outputs(network: Network, output: Output, rows: Floats) -> Floats | Integers:
+    reference = reference_for(network, output)
+    return wanted_outputs(reference, output, reference.mean_field(rows))
 
 
 class Emulation:
-    """A quantised network, ready to run on the rows of any judge."""
+    """A quantised network, ready to run on any rows."""
 
-    def __init__(self, network: Network, quantised: Quantised, cores: Cores) -> None:
-        live, steps = quantised.live()[1:], _steps(network, quantised.output)
-        watched = {index: (layer, j) for index, (layer, j) in enumerate(steps) if j in live[layer]}
+    def __init__(self, quantised: Quantised, cores: Cores) -> None:
+        circuit, wiring = quantised.circuit(replace(cores, tabled=True), lambda w: [value for value, _ in w.outputs])
+        self._runner = TableRunner(circuit, quantised.inputs)
+        self.steps = np.array([2.0**-frac for _, frac in wiring.outputs])
 
-        def watch(wiring: Wiring) -> list[Value]:
-            return [value for value, _ in wiring.outputs] + [wiring.codes[layer][j] for layer, j in watched.values()]
-
-        circuit, wiring = quantised.circuit(replace(cores, tabled=True), watch)
-        self._runner, self._units = TableRunner(circuit, quantised.inputs), [2.0**-frac for _, frac in wiring.outputs]
-        self._stages = {index: quantised.layers[layer].stages[j] for index, (layer, j) in watched.items()}
-
-    def __call__(self, rows: Floats) -> tuple[Floats, dict[int, Floats]]:
-        """The outputs, and those of the step neurons that are in use."""
-        outputs, steps = np.hsplit(self._runner.codes(rows).astype(np.float64), [len(self._units)])
-        pairs = zip(self._stages.items(), steps.T, strict=True)
-        return outputs * self._units, {index: codes * stage.scale + stage.offset for (index, stage), codes in pairs}
+    def __call__(self, rows: Floats) -> Floats:
+        return self._runner.codes(rows).astype(np.float64) * self.steps
 
 
 @dataclass
-class Judge:
+class Validator:
+    """Judges designs on one set of rows. `limits` has each output's error, and is empty for a class."""
+
     network: Network
-    output: Output
+    goal: QuantisationGoal
+    limits: Floats
     rows: Rows
 
-    def __post_init__(self) -> None:
-        self.network = reference_for(self.network, self.output)
-
-    def __call__(self, emulation: Emulation, limit: float) -> Finding:
-        """`limit` is the agreement, or the error."""
-        found, steps = emulation(self.rows.values)
-        count, kind = len(found), self.rows.kind
-        if self.output == "class":
-            wrong = found[:, 0] != self.wanted
-            # A design that never gave a rare class could still agree on nearly every row.
-            sizes, lost = np.bincount(self.wanted), np.bincount(self.wanted, wrong)
-            worst = (lost / np.maximum(sizes, 1))[sizes >= _FEWEST_OF_A_CLASS].max(initial=0)
-            excess = max(self._excess(wrong, 1 - limit), worst / np.clip(_ONE_CLASS * (1 - limit), 0.1, 0.5))
-            return Finding(count, kind, int(wrong.sum()), float(excess))
-        flipped = np.zeros(count, bool)
-        for index, column in steps.items():
-            flipped |= column != self._float[1][:, index]
-        gaps = abs(found - self.wanted)[~flipped] if not flipped.all() else np.array([[math.inf]])
-        errors = np.sort(gaps.max(axis=1))
-        allowed = len(errors) * SCORE_MISSES
-        sure = errors[-1 - int(allowed * _SCORE_SHARE)] * (_PROBE_MARGIN if kind == "synthetic" else 1)
-        excess = max(sure / limit if limit else math.inf if sure else 0.0, self._excess(flipped, STEP_FLIPS))
-        figures = errors[-1 - int(allowed)], errors[-1], np.sqrt(np.square(gaps).mean())
-        return Finding(
-            count, kind, int((errors > limit).sum()), float(excess), int(flipped.sum()), *map(float, figures)
-        )
-
-    @property
-    def wanted(self) -> Floats | Integers:
-        return self._float[0]
-
     @cached_property
-    def _float(self) -> tuple[Floats | Integers, Floats]:
-        outputs, steps, places = [], [], _steps(self.network, self.output)
-        for start in range(0, len(self.rows.values), _ROWS_AT_ONCE):
-            signals = self.network.signals(self.rows.values[start : start + _ROWS_AT_ONCE])
-            outputs.append(wanted_outputs(self.network, self.output, signals[-1]))
-            steps.append(np.array([signals[layer + 1][:, j] for layer, j in places]).reshape(-1, len(signals[0])).T)
-        return np.concatenate(outputs), np.concatenate(steps)
+    def wanted(self) -> Floats | Integers:
+        return float_outputs(self.network, self.goal.output, self.rows.values)
 
-    def _excess(self, wrong: Integers, allowed: float) -> float:
+    def __call__(self, emulation: Emulation) -> Metrics:
+        found = emulation(self.rows.values)
+        return self._classes(found[:, 0] != self.wanted) if self.goal.output == "class" else self._errors(found)
+
+    def _classes(self, wrong: Array) -> ClassMetrics:
+        kind, count = self.rows.kind, self.network.class_count
+        sizes = np.bincount(self.wanted, minlength=count)
+        lost = np.bincount(self.wanted[wrong], minlength=count)
+        expected = sizes * self.goal.class_miss
+        by_class = _excess(lost, _tolerated(expected, _CLASS_SHARE))
+        if kind == "varied":
+            excess = self._excess_by_input(wrong)
+        elif kind == "synthetic":  # a class with few probes has rows of its own
+            excess = max(self._excess_of_probes(wrong), by_class[expected >= ENOUGH_MISSES].max(initial=0))
+        elif kind in ("near", "far"):
+            excess = by_class.max()
+        else:
+            overall = _excess(wrong.sum(), _tolerated(len(wrong) * self.goal.miss, _CLASS_SHARE))
+            excess = max(overall, by_class.max())
+        return ClassMetrics(kind, len(wrong), int(wrong.sum()), float(excess), sizes, lost)
+
+    def _excess_of_probes(self, wrong: Array) -> float:
         """Probes of one real row tend to fail together, and so count as less evidence."""
-        share, groups = float(wrong.mean()), self.rows.groups
-        spread = (wrong - share) if groups is None else np.bincount(groups, wrong - share)
-        upper = max(share + _CONFIDENCE * math.sqrt(np.square(spread).sum()) / len(wrong), share / _CLASS_SHARE)
-        return upper / allowed if allowed else 1 + upper * len(wrong) if upper else 0.0
+        assert self.rows.groups is not None
+        missed = wrong.sum()
+        error = math.sqrt(np.square(np.bincount(self.rows.groups, wrong - wrong.mean())).sum())
+        upper = self.rows.weight * max(missed + _PROBE_CONFIDENCE * error, missed / _CLASS_SHARE)
+        return float(_excess(upper, len(wrong) * self.goal.miss))
+
+    def _excess_by_input(self, wrong: Array) -> float:
+        """Among hundreds of inputs some look bad by chance, so each must miss by more than sampling error."""
+        assert self.rows.groups is not None
+        expected = np.bincount(self.rows.groups) * self.goal.class_miss
+        tolerated = np.where(expected < ENOUGH_MISSES, expected + 2 * np.sqrt(expected), _CLASS_SHARE * expected)
+        return float(_excess(np.bincount(self.rows.groups, wrong), tolerated).max())
+
+    def _errors(self, found: Floats) -> ErrorMetrics:
+        errors = abs(found - self.wanted)
+        shares = np.sort((errors / np.maximum(self.limits, 1e-300).clip(errors / 1e30)).max(axis=1))
+        missed = np.count_nonzero(shares > 1)
+        tolerated = int(_tolerated(len(shares) * SCORE_MISSES, _SCORE_SHARE))
+        by_size, by_count = shares[-1 - tolerated], _excess(missed, tolerated)
+        # Both pass or fail together. Where steps flip, the errors jump, and only their count shows how close it is.
+        excess = max(by_size, by_count) if missed <= tolerated else min(by_size, by_count)
+        return ErrorMetrics(self.rows.kind, len(shares), int(missed), float(excess), errors)
+
+
+def _tolerated(expected: Any, share: float) -> Array:
+    """The most misses that pass, where `expected` would be the mean at the limit.
+
+    Enough rows must show the target to be met. Fewer only refute it, since other rows are judged beside them.
+    """
+    enough = np.minimum(share * expected, expected - _CONFIDENCE * np.sqrt(expected))
+    few = np.maximum(share * expected, expected >= _ONE_MISS)
+    return np.where(expected >= ENOUGH_MISSES, enough, few)
+
+
+def _excess(missed: Any, tolerated: Any) -> Array:
+    return missed / (np.floor(tolerated) + 0.5)

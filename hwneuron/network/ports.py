@@ -1,6 +1,7 @@
 """Choosing a format for each input."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from hwneuron.network.student import Array
 _WIDEST = 32
 _SAMPLE = 2000
 _IDLE_BITS = 8
+_MOST_DOUBLINGS = 12
 Ends = Literal["held", "near", "free"]
 
 
@@ -18,6 +20,27 @@ def covering(low: float, high: float, width: int) -> Format:
     """The finest format of this width that the values leave by at most a step."""
     signed, reach = low < 0, max(-low, high)
     return Format(signed, width, width - signed - math.ceil(math.log2(reach))) if reach else Format(signed, width, 0)
+
+
+def best_covering(held: Array, values: Array, width: int, signed: bool = False) -> Format:
+    """Of the formats that cover `held`, the one with the least mean error on `values`, which may reach further."""
+    low, high = min(held.min(), -1e-30 if signed else 0), held.max()
+    if not held.any():
+        low, high = min(low, values.min()), values.max()
+    narrowest = covering(low, high, width)
+    options = [narrowest]
+    if values.min() < 0 <= low:
+        options.append(covering(-1e-30, high, width))
+    doublings = min(narrowest.frac - covering(min(values.min(), low), values.max(), width).frac, _MOST_DOUBLINGS)
+    options += [Format(n.signed, width, n.frac - more) for more in range(1, doublings + 1) for n in options]
+    return min(options, key=lambda number: abs(_errors(values, number)).mean())
+
+
+def on_grid(low: float, high: float, step: float) -> Format:
+    """The narrowest format that is exact for every multiple of the step between the two."""
+    return Format.holding(
+        Range(min(math.floor(low / step), 0), max(math.ceil(high / step), 0)), -round(math.log2(step))
+    )
 
 
 def resolving(low: float, high: float, bits: int) -> Format:
@@ -35,13 +58,15 @@ class InputFormats:
     """What each format would lose on each input.
 
     A format holds both `ends` of its limits, comes within a step of them, or may leave out rare extremes.
+    An input with a `fixed` format has no other.
     """
 
-    def __init__(self, rows: Array, limits: Array, ends: Ends) -> None:
-        self._limits = limits.T.tolist()
+    def __init__(self, rows: Array, limits: Array, ends: Sequence[Ends], fixed: Sequence[Format | None]) -> None:
+        self._limits, self._fixed = limits.T.tolist(), fixed
         columns = np.ascontiguousarray(rows[:: max(len(rows) // _SAMPLE, 1)].T, np.float64)
         self._options = [
-            _options(column, low, high, ends) for column, (low, high) in zip(columns, self._limits, strict=True)
+            [_Option(number, 0.0)] if number else _options(column, low, high, own_ends)
+            for column, (low, high), own_ends, number in zip(columns, self._limits, ends, fixed, strict=True)
         ]
 
     def cheapest(self, effects: Array, prices: Array) -> list[Format]:
@@ -55,7 +80,11 @@ class InputFormats:
     def idle(self, index: int) -> Format:
         """For an input that nothing reads: its width is free, so it need not be counted as saturated."""
         low, high = self._limits[index]
-        return covering(low, high * 1.01, _IDLE_BITS)
+        return self._fixed[index] or covering(low, high * 1.01, _IDLE_BITS)
+
+
+def _errors(values: Array, number: Format) -> Array:
+    return np.rint(values * 2.0**number.frac).clip(*number.codes) * 2.0**-number.frac - values
 
 
 def _options(column: Array, low: float, high: float, ends: Ends) -> list[_Option]:
@@ -68,10 +97,7 @@ def _options(column: Array, low: float, high: float, ends: Ends) -> list[_Option
         if ends == "free":
             signs = dict.fromkeys([whole.signed, False])
             formats = [Format(signed, width, whole.frac + more) for signed in signs for more in range(-1, 4)]
-        for number in formats:
-            codes = Range.of_bits(width, number.signed)
-            error = np.rint(column * 2.0**number.frac).clip(*codes) * 2.0**-number.frac - column
-            options.append(_Option(number, float(error.var())))
+        options += [_Option(number, float(_errors(column, number).var())) for number in formats]
         if min(option.error for option in options) <= column.var() * 1e-13:
             break
     return options

@@ -45,7 +45,7 @@ class Quantised:
     layers: Sequence[IntegerLayer]
     output: Output
     probability_bits: int = 0
-    result: Format | None = None  # for every output, if one was asked for
+    results: Sequence[Format | None] = ()  # for each output, if one was asked for
 
     def live(self) -> list[list[int]]:
         """The inputs, and then the neurons of each layer, that reach an output."""
@@ -81,8 +81,9 @@ class Quantised:
             _as_fixed(code, Fraction(stage.scale) * gain, Fraction(stage.offset)) for code, stage, gain in triples
         ]
         outputs = outputs if self.output == "scores" else softmax(outputs, self.probability_bits, cores)
-        if result := self.result:
-            return [(saturate(rounded(*pair, result.frac), result.codes, "output"), result.frac) for pair in outputs]
+        for index, result in enumerate(self.results):
+            if result:
+                outputs[index] = saturate(rounded(*outputs[index], result.frac), result.codes, "output"), result.frac
         return outputs
 
     def circuit(self, cores: Cores, watch: Callable[[Wiring], Sequence[Value]]) -> tuple[Circuit, Wiring]:

@@ -1,15 +1,15 @@
 """From a student to integers, one layer at a time, at a price for each LUT."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hwneuron.activations import activation
 from hwneuron.approx.cores import Cores
-from hwneuron.fixed import Format
+from hwneuron.fixed import Format, Integers
 from hwneuron.network.distil import digit_counts
+from hwneuron.network.exact import exact_neuron, feeding_steps
 from hwneuron.network.firing import Firing
 from hwneuron.network.least_squares import MANY_INPUTS, SHARED, Fit, LeastSquares
 from hwneuron.network.ports import InputFormats
@@ -29,17 +29,15 @@ _JOINT_WEIGHTS = 768
 @dataclass
 class Rounding:
     examples: Examples
-    formats: InputFormats | Sequence[Format]
+    formats: InputFormats
     output: Output
     cores: Cores
 
     def quantise(self, student: Student, price: float) -> tuple[list[Format], list[IntegerLayer]]:
         found = student.run(self.examples)
-        formats = self.formats
-        if isinstance(formats, InputFormats):
-            effects = np.square(found.by_sum(0) @ student.weights[0].T.astype(np.float32)).mean(axis=0)
-            digits = digit_counts(student, found, price)[0].sum(axis=1)
-            formats = formats.cheapest(effects, price * SHARED * np.maximum(digits, 0.5))
+        effects = np.square(found.by_sum(0) @ student.weights[0].T.astype(np.float32)).mean(axis=0)
+        digits = digit_counts(student, found, price)[0].sum(axis=1)
+        formats = self.formats.cheapest(effects, price * SHARED * np.maximum(digits, 0.5))
         wires, layers = Wires.of_inputs(self.examples.rows, formats), []
         # What a format loses on average goes into the biases.
         wires.offsets = (self.examples.rows - wires.values()).mean(axis=0)
@@ -48,10 +46,8 @@ class Rounding:
             layer = _Layer(self, student, number, found, wires, price)
             layers.append(layer.round_class() if layer.last and self.output == "class" else layer.round_neurons())
             wires = layer.outputs
-        if isinstance(self.formats, InputFormats):
-            used = Quantised(formats, layers, self.output).live()[0]
-            formats = [number if i in used else self.formats.idle(i) for i, number in enumerate(formats)]
-        return list(formats), layers
+        used = set(Quantised(formats, layers, self.output).live()[0])
+        return [number if i in used else self.formats.idle(i) for i, number in enumerate(formats)], layers
 
 
 class _Layer:
@@ -61,6 +57,8 @@ class _Layer:
             LeastSquares(student.weights[number], found, wires, price),
             student.activations[number],
         )
+        self._weights, self._biases = student.weights[number], student.biases[number]
+        self._feeds_a_step = feeding_steps(student)[number + 1]
         self.last = number == len(student.weights) - 1
         self._fan_outs = (
             np.ones(len(self._kinds)) if self.last else SHARED * digit_counts(student, found, price)[1].sum(axis=1)
@@ -69,35 +67,40 @@ class _Layer:
 
     def round_neurons(self) -> IntegerLayer:
         found, size = self._found, len(self._kinds)
-        integers, offsets, stages = (
-            np.zeros((len(self._wires.ranges), size), np.int64),
-            [0] * size,
-            [Stage(scale=1)] * size,
-        )
+        integers = np.zeros((len(self._wires.ranges), size), np.int64)
+        biases, stages = [0] * size, [Stage(scale=1)] * size
         for j in np.argsort(-np.square(self._fits.by_sum).mean(axis=0), kind="stable").tolist():
-            kind, by_signal = self._kinds[j], found.by_signal[1][:, j].astype(np.float64)
-            weights = by_signal**2 + _EVERY_ROW * np.square(by_signal).mean()
-            fit = self._fits.fit([j], absorbs=not is_step(kind))
-            if np.square(by_signal * np.ptp(found.signals[1][:, j])).max() < self._price:  # as good as constant
-                fit = fit._replace(ideal=0 * fit.ideal, biases=found.sums[0][:, [j]].mean(axis=0))
-            sums = self._fits.sums(fit.spread(fit.ideal))[:, 0] + fit.biases
-            need = Need(kind, sums, found.slopes[0][:, j], weights, self._price, max(self._fan_outs[j], 1))
-            trials = []
-            for choice in self._choices(need, fit):
-                shift = fit.shift_for(choice.step)
-                whole, biases, cost = fit.rounded(choice.step / 2**shift)
-                trials.append((cost + choice.cost, shift, whole, biases, choice))
-            _, shift, whole, biases, choice = min(trials, key=lambda trial: trial[0])
-            column, (bias,), shift = self._fits.integers(whole, biases - choice.origin, choice.step, shift)
-            totals, limits = self._wires.totals(column[:, 0], bias)
-            if is_step(kind):
-                stage, bias, totals, limits = step_stage(kind, found.signals[1][:, j], weights, totals, limits, bias)
-            else:
-                stage = choice.make(shift, totals, limits)
-            integers[:, j], offsets[j], stages[j] = column[:, 0], bias, stage
-            self.outputs.set(j, stage, *stage.apply(totals, limits, self._job.cores))
-            self._fits.residuals += by_signal * (self.outputs.values(j) - found.signals[1][:, j])
-        return IntegerLayer(integers, offsets, stages)
+            exact = None
+            if self._feeds_a_step[j]:
+                exact = exact_neuron(self._kinds[j], self._weights[:, j], self._biases[j], self._wires)
+            self.outputs.exact[j] = exact is not None
+            integers[:, j], biases[j], stages[j] = exact or self._round_neuron(j)
+            totals, limits = self._wires.totals(integers[:, j], biases[j])
+            self.outputs.set(j, stages[j], *stages[j].apply(totals, limits, self._job.cores))
+            self._fits.residuals += found.by_signal[1][:, j] * (self.outputs.values(j) - found.signals[1][:, j])
+        return IntegerLayer(integers, biases, stages)
+
+    def _round_neuron(self, j: int) -> tuple[Integers, int, Stage]:
+        found, kind = self._found, self._kinds[j]
+        by_signal = found.by_signal[1][:, j].astype(np.float64)
+        weights = by_signal**2 + _EVERY_ROW * np.square(by_signal).mean()
+        fit = self._fits.fit([j], absorbs=not is_step(kind))
+        if np.square(by_signal * np.ptp(found.signals[1][:, j])).max() < self._price:  # as good as constant
+            fit = fit._replace(ideal=0 * fit.ideal, biases=found.sums[0][:, [j]].mean(axis=0))
+        sums = self._fits.sums(fit.spread(fit.ideal))[:, 0] + fit.biases
+        need = Need(kind, sums, found.slopes[0][:, j], weights, self._price, max(self._fan_outs[j], 1))
+        trials = []
+        for choice in self._choices(need, fit):
+            shift = fit.shift_for(choice.step)
+            whole, biases, cost = fit.rounded(choice.step / 2**shift)
+            trials.append((cost + choice.cost, shift, whole, biases, choice))
+        _, shift, whole, biases, choice = min(trials, key=lambda trial: trial[0])
+        column, (bias,), shift = self._fits.integers(whole, biases - choice.origin, choice.step, shift)
+        totals, limits = self._wires.totals(column[:, 0], bias)
+        if not is_step(kind):
+            return column[:, 0], bias, choice.make(shift, totals, limits)
+        stage, bias, _, _ = step_stage(kind, found.signals[1][:, j], weights, totals, limits, bias)
+        return column[:, 0], bias, stage
 
     def round_class(self) -> IntegerLayer:
         """The scores share one unit, and are rounded together, since only their differences matter."""

@@ -9,6 +9,7 @@ from hwneuron.approx.cores import Cores
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format, Integers, Range, integer_array
 from hwneuron.fixed.sampling import spread
+from hwneuron.network.exact import common_unit
 from hwneuron.network.model import Layer, Quantiser
 from hwneuron.network.ports import resolving
 from hwneuron.network.quantised import IntegerLayer, Output
@@ -51,8 +52,8 @@ def trained_layers(
     for layer in layers:
         per_code = layer.weights * wires.scales[:, None]
         # With one unit for all the scores, those that tie in the model tie here.
-        shared = _unit(per_code) if layer is layers[-1] else None
-        units = np.array([shared or _unit(column) or _fine(column) for column in per_code.T])
+        shared = common_unit(per_code) if layer is layers[-1] else None
+        units = np.array([shared or common_unit(column) or _fine(column) for column in per_code.T])
         weights, outputs, stages = np.rint(per_code / units).astype(np.int64), Wires.empty(1, len(layer)), list[Stage]()
         # From the rounded weights, so that a signal of zero adds exactly nothing, whichever code stands for it.
         offsets = layer.biases + (wires.offsets / wires.scales).round(9) @ weights * units
@@ -68,16 +69,6 @@ def trained_layers(
         found.append(IntegerLayer(weights, [0] * len(layer), stages))
         wires = outputs
     return found
-
-
-def _unit(values: Floats) -> float | None:
-    """The largest number of which all are whole multiples, if they have one."""
-    sizes = np.unique(abs(values[values != 0]))
-    for divisor in range(1, 1 << 10 if sizes.size else 0):
-        multiples = sizes / sizes[0] * divisor
-        if multiples[-1] < 1 << _WEIGHT_BITS and (abs(multiples - np.rint(multiples)) < 1e-11 * multiples).all():
-            return float(sizes[0] / divisor)
-    return None
 
 
 def _fine(values: Floats) -> float:

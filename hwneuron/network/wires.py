@@ -18,16 +18,19 @@ class Wires:
     scales: Floats
     offsets: Floats
     ranges: list[Range]  # for any input at all
+    exact: Array  # whether each is the float model's own value, with nothing rounded away
 
     @staticmethod
     def empty(rows: int, count: int) -> "Wires":
-        return Wires(np.zeros((rows, count), order="F"), np.ones(count), np.zeros(count), [Range(0, 0)] * count)
+        codes = np.zeros((rows, count), order="F")
+        return Wires(codes, np.ones(count), np.zeros(count), [Range(0, 0)] * count, np.zeros(count, bool))
 
     @staticmethod
     def of_inputs(rows: Array, formats: Sequence[Format]) -> "Wires":
         wires = Wires.empty(len(rows), len(formats))
         for index, (column, number) in enumerate(zip(np.ascontiguousarray(rows.T), formats, strict=True)):
             wires.set(index, Stage(scale=number.step), number.quantize(column), number.codes)
+            wires.exact[index] = np.array_equal(wires.values(index), column)
         return wires
 
     def set(self, index: int, stage: Stage, codes: Integers, limits: Range) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hwneuron.errors import listed
+from hwneuron.report.fidelity import accuracy_rows, each_rows, finding_text, rows_of_the_test, target_text
 from hwneuron.report.fit import fit_text
 from hwneuron.report.hardware import design_report, target_card
 from hwneuron.report.page import Card, Report
@@ -22,7 +24,7 @@ from hwneuron.report.summary import (
     verified_rows,
 )
 
-_MOST_CLASSES, _MOST_NAMED = 12, 6
+_MOST_CLASSES, _MOST_NAMED, _MOST_UNREAD = 12, 6, 24
 
 
 def summary_text(summary: Summary) -> str:
@@ -39,20 +41,23 @@ def report(summary: dict[str, Any]) -> Report:
 
 
 def _card(summary: Summary) -> Card:
-    first, limit = summary["judged"][0], summary["limit"]
-    lines = [f"{sentence(_finding(summary, finding))}." for finding in summary["judged"]]
-    lines += [sentence(f"{measure}: {text}.") for measure, text in _labelled(summary)]
-    lines += [f"The target is {_target(summary)}." if limit is not None else "This is statistical, and no proof."]
-    lines += ["Each neuron is taken to pass on its mean; one draw varies more."] * summary["stochastic"]
-    facts = {"limit": limit, "basis": "statistical"}
+    first, limit, test = summary["judged"][0], summary["limit"], summary.get("test")
+    findings = [*summary["judged"], test] if test else summary["judged"]
+    lines = [f"{sentence(finding_text(summary, finding))}." for finding in findings]
+    accuracies = accuracy_rows(summary.get("labels")) + accuracy_rows(test and test["labels"])
+    lines += [sentence(f"{measure}: {text}.") for measure, text in accuracies]
+    lines += [f"The target is {target_text(summary)}." if limit is not None else "This is statistical, and no proof."]
+    if summary["stochastic"]:
+        lines.append("Each neuron is taken to pass on its mean; one draw varies more.")
+    # A design is built only if it meets its target on its own rows. Test rows have no say in that.
+    facts = {"limit": limit, "basis": "statistical", "met": None if limit is None else not test or test["met"]}
     if summary["output"] == "class":
         value = first["agreement"]
-        facts |= {"value": value, "unit": "share of rows", "met": None if limit is None else value >= limit}
         figure = f"{min(value, 0.9999) if first['missed'] else value:.2%}"  # a few misses must not read as none
+        facts |= {"value": value, "unit": "share of rows"}
         return target_card("Agreement", figure, "keep their class", lines, facts)
-    value = first["bound"]
-    facts |= {"value": value, "unit": "output", "met": None if limit is None else value <= limit}
-    return target_card("Error", f"{value:.4g}", "on 99.9% of rows", lines, facts)
+    facts |= {"value": first["bound"], "unit": "output"}
+    return target_card("Error", f"{first['bound']:.4g}", "on 99.9% of rows", lines, facts)
 
 
 def _against_float(summary: Summary) -> list[Panel]:
@@ -104,20 +109,15 @@ def _class_names(summary: Summary) -> list[str]:
 
 
 def _rows(summary: Summary) -> list[Row]:
-    rows = [*_facts(summary), *(("", _finding(summary, finding)) for finding in summary["judged"][1:])]
-    rows += _labelled(summary)
+    rows = [*_facts(summary), *(("", finding_text(summary, finding)) for finding in summary["judged"][1:])]
+    rows += [*each_rows(summary), *accuracy_rows(summary.get("labels")), *rows_of_the_test(summary)]
     used = f"{summary['inputs_used']} of {len(summary['inputs'])} are read"
     rows.append(("features", f"{used}; {summary['inputs_saturated']:.2%} of their values saturate"))
+    if unread := summary.get("inputs_unread"):
+        rows.append(("not read", listed(unread, _MOST_UNREAD)))
     rows += [(f"layer {number}", _layer(summary, number)) for number in range(len(summary["layers"]))]
     rows.append(("size", f"{size(summary)}; {fit_text(summary)}"))
     return [*rows, *verified_rows(summary)]
-
-
-def _labelled(summary: Summary) -> list[Row]:
-    if not (labels := summary.get("labels")):
-        return []
-    found = f"{labels['hardware']:.4g} in hardware and {labels['float']:.4g} in float"
-    return [(labels["measure"], f"{found}, on all {labels['rows']:,} labelled rows")]
 
 
 def header_lines(summary: Summary) -> list[str]:
@@ -183,27 +183,9 @@ def _facts(summary: Summary) -> list[Row]:
     if summary["stochastic"]:
         rows.append(("draws", "each clock gives one draw; the figures below are for each neuron passing on its mean"))
     if limit is not None:
-        rows.append(("target", _target(summary)))
-    return [*rows, ("agreement" if summary["output"] == "class" else "error", _finding(summary, summary["judged"][0]))]
-
-
-def _target(summary: Summary) -> str:
-    limit = summary["limit"]
-    target = (
-        f"the float model's class on {limit:.6g} of"
-        if summary["output"] == "class"
-        else f"an error within {limit:.4g} on 99.9% of"
-    )
-    return f"{target} unseen rows; this is statistical, and no proof"
-
-
-def _finding(summary: Summary, finding: Summary) -> str:
-    rows = f"{finding['rows']:,} {ROW_KINDS[finding['kind']]}"
-    if summary["output"] == "class":
-        return f"{finding['agreement']:.4f} on {rows} ({finding['missed']:,} differ)"
-    flips = f"; a step flips on {finding['flips']:,}, which are left out" * bool(finding["flips"])
-    others = f"worst {finding['worst']:.4g}, RMS {finding['rms']:.3g}"
-    return f"within {finding['bound']:.4g} on 99.9% of {rows}; {others}{flips}"
+        rows.append(("target", target_text(summary)))
+    measure = "agreement" if summary["output"] == "class" else "error"
+    return [*rows, (measure, finding_text(summary, summary["judged"][0]))]
 
 
 def _layer(summary: Summary, number: int) -> str:

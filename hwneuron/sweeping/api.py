@@ -9,10 +9,9 @@ from typing import Any, get_args
 
 from tqdm import tqdm
 
-from hwneuron.building.api import Source, build, model_file, model_object, prepare
+from hwneuron.building.api import Source, build, model_file, model_object, prepare, read_model
 from hwneuron.building.request import Request
 from hwneuron.errors import InputError, unknown_name
-from hwneuron.network import Network
 from hwneuron.network.quantised import Output
 from hwneuron.parallel import Failure, Workers
 from hwneuron.stochastic import Stream
@@ -28,7 +27,7 @@ from hwneuron.sweeping.work import Figures, Results, Search, Synthesise, Work, s
 
 _LOG = logging.getLogger(__name__)
 _FIXED = (
-    *("parameters", "data", "label", "ranges", "head", "clip", "monotone", "effort", "seed"),
+    *("parameters", "data", "label", "ranges", "head", "output_name", "clip", "monotone", "effort", "seed"),
     *("target", "device", "axis", "axis_width", "dsp", "name"),
 )
 
@@ -102,15 +101,16 @@ def _read(
     source = network or source
     rebuild = partial(build, source, **fixed)
     requests = [prepare(source, **fixed, **place)[0] for place in places]
-    if network := Network.from_onnx(path) if path else network:
+    if network := read_model(path, requests[0]) if path else network:
         from hwneuron.sweeping.models import ModelSubject  # its search takes a moment to load
 
         requests = [replace(request, data=None, label=None) for request in requests]
         model = ModelSubject(network, path, requests, fixed.get("data"), fixed.get("label"))
         return model, requests, rebuild
     # For a function, the range says only where to measure.
+    ranges = requests[0].range
     requests = [replace(request, range=None) for request in requests]
-    function = FunctionSubject(source, requests, fixed.get("ranges"))
+    function = FunctionSubject(source, requests, ranges)
     return function, requests, partial(rebuild, ranges=None)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from hwneuron.activations import Activation
 from hwneuron.approx.formats import default_input, pose
 from hwneuron.building.functions import build_function, read_function
+from hwneuron.building.ports import PerPort, Span
 from hwneuron.building.request import NETWORK_OPTIONS, Request
-from hwneuron.building.samples import read_ranges
 from hwneuron.design import Design, FunctionDesign
 from hwneuron.errors import HwneuronError, InputError
 from hwneuron.fixed import Floats, Format
@@ -22,15 +22,15 @@ _AUTO_SECONDS = {"low": 0.4, "normal": 2.0, "high": 20.0}
 
 
 class FunctionSubject:
-    def __init__(self, source: Any, requests: Sequence[Request], ranges: Any) -> None:
+    def __init__(self, source: Any, requests: Sequence[Request], ranges: PerPort[Span] | None) -> None:
         self._function = function = read_function(source, requests[0].parameters)
         self._settings = dict(function.parameters if isinstance(source, Activation) else requests[0].parameters)
         for request in requests:
             request.refuse("a function", *NETWORK_OPTIONS)
         _require_one_posed(function, requests)
         inputs = {self._input(request) for request in requests}
-        stated = read_ranges(ranges, 1)
-        ends = [min(n.min for n in inputs), max(n.max for n in inputs)] if stated is None else stated[:, 0].tolist()
+        stated = ranges.resolve("input", ["x"], [])[0] if ranges else None
+        ends = stated or (min(n.min for n in inputs), max(n.max for n in inputs))
         self._low, self._high = map(float, ends)
         if not np.isfinite(self._exact(self._grid())).any():
             raise InputError(f"the function has no value from {self._low:g} to {self._high:g}.")

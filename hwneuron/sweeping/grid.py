@@ -18,7 +18,9 @@ MAX_POINTS = 1000
 _VALUE = re.compile(r"(?:<[^<>]*>|\([^()]*\)|[^,])+")
 
 
-def _format(_: str, value: Any) -> str:
+def _format(name: str, value: Any) -> str:
+    if "=" in str(value):
+        raise InputError(f"in a sweep, each value of {name} is for every port. Only `build` takes NAME=FMT.")
     return str(Format.parse(value))
 
 
@@ -58,6 +60,8 @@ def grid(given: Mapping[str, Any]) -> list[dict[str, Any]]:
 def _values(name: str, given: Any) -> list[Any]:
     """None, or "default", leaves the option out of a point."""
     values: dict[Any, None] = {}
+    if isinstance(given, Mapping):
+        raise InputError(f"in a sweep, each value of {flag(name)} is for every port. Only `build` takes a dict.")
     for item in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
         for value in filter(None, map(str.strip, _VALUE.findall(item))) if isinstance(item, str) else [item]:
             values[None if value is None or str(value).lower() == "default" else AXES[name](flag(name), value)] = None

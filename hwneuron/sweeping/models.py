@@ -11,16 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from hwneuron.building.networks import build_network, wish_of
+from hwneuron.building.goals import goal_of, output_kind
+from hwneuron.building.networks import build_network
 from hwneuron.building.request import Request
-from hwneuron.building.samples import read_ranges, read_samples
+from hwneuron.building.samples import read_samples
 from hwneuron.design import Design, NetworkDesign
 from hwneuron.errors import InputError
-from hwneuron.fixed import Floats, Format
-from hwneuron.network import Network, rows
-from hwneuron.network.judging import DEFAULT_AGREEMENT, SCORE_MISSES
+from hwneuron.network import Network
+from hwneuron.network.goal import QuantisationGoal
+from hwneuron.network.judging import error_figures
+from hwneuron.network.quantise import split_rows, with_trained_inputs
+from hwneuron.network.rows import Rows
 from hwneuron.network.storage import network_to_json
-from hwneuron.network.trained import trained_inputs
 
 _KINDS = {"real": "held-out rows", "synthetic": "synthetic rows around held-out ones", "uniform": "uniform rows"}
 _EFFORT_SECONDS = {"low": 0.5, "normal": 1.0, "high": 4.0}
@@ -32,32 +34,37 @@ class ModelSubject:
         first.refuse("a network", "clip", "monotone")
         if network.is_stochastic:
             raise InputError("a network of stochastic neurons gives draws, whose errors a sweep cannot compare.")
-        heads = {wish_of(network, request).output for request in requests}
+        heads = {output_kind(network, request) for request in requests}
         if len(heads) > 1:
             raise InputError("some points would give a class, and others scores. Choose one with --output.")
-        self._network, self._head, self._seed = network, heads.pop(), abs(first.seed)
-        self._label = label
+        self._network, self._head, self._label = network, heads.pop(), label
         if isinstance(data, str | os.PathLike) and Path(data).is_fifo():
             raise InputError(f"{data} is a pipe, which each point's command could not read again. Save it as a file.")
-        samples, self._ranges = read_samples(data, label, network), read_ranges(first.range, network.sizes[0])
-        self._formats = None if data is not None or self._ranges is not None else _shared_formats(network, requests)
+        samples = read_samples(data, label, network)
+        for request in requests:  # for the mistakes that `build` would name
+            goal_of(network, request, samples._replace(values=None))
+        # With neither data nor ranges, the rows are codes of the inputs, which all the points must then share.
+        number, *others = {request.input for request in requests}
+        common = {"input": None if others else number, "agreement": None, "weight_bits": None, "signal_bits": None}
+        self._common = replace(first, head=self._head, **common)  # type: ignore[arg-type]
+        if others and data is None and not first.range:
+            raise InputError(
+                f"the points must be compared on the same inputs. Give sample rows of the model's {network.sizes[0]} "
+                "features with --data, or their ranges with --range LO:HI."
+            )
 
         # A file goes to the workers as its bytes. They read those just as `build` will, to the last bit.
         self._file = Path(data).name if isinstance(data, str | os.PathLike) else None
         self._data = Path(data).read_bytes() if self._file else data
-        self._shown = {
-            "data": _word(Path(data)) if self._file else samples.source,
-            "label": samples.label,
-            "range": first.range if isinstance(first.range, str | None) else _range_text(first.range),
-        }
-        digest = hashlib.sha256(network_to_json(network) + repr((samples.names, samples.labels)).encode())
-        for table in (samples.values, self._ranges):
-            digest.update(b"" if table is None else np.ascontiguousarray(table).data)
+        self._shown = {"data": _word(Path(data)) if self._file else samples.source, "label": samples.label}
+        facts = repr((samples.names, samples.labels, first.range))
+        digest = hashlib.sha256(network_to_json(network) + facts.encode())
+        digest.update(b"" if samples.values is None else np.ascontiguousarray(samples.values).data)
         self._digest = digest.hexdigest()
 
         self.name = _word(path) if path else f"<{network.name}>"
-        common = self._rows(samples.values)
-        where = f"{len(common.values):,} {_KINDS[common.kind]}"
+        rows = self._rows(goal_of(network, self._common, samples))
+        where = f"{len(rows.values):,} {_KINDS[rows.kind]}"
         self.measure, self.definition = (
             ("share of rows with another class", f"the share of {where} that get another class than in float")
             if self._head == "class"
@@ -81,13 +88,14 @@ class ModelSubject:
     def errors(self, design: Design) -> dict[str, float | None]:
         assert isinstance(design, NetworkDesign)
         with self._readable() as data:
-            x = self._rows(read_samples(data, self._label, self._network).values).values
+            samples = read_samples(data, self._label, self._network)
+            x = self._rows(goal_of(self._network, self._common, samples)).values
         errors = abs(design.run(x) - design.reference(x)).reshape(len(x), -1)
         score = (design.quantisation.get("labels") or {}).get("hardware")
         if self._head == "class":
             return {"error": float(np.mean(errors > 0)), "score": score}
-        bound = np.sort(errors.max(axis=1))[-1 - int(len(x) * SCORE_MISSES)]
-        return {"error": float(bound), "rms_error": float(np.sqrt(np.square(errors).mean())), "score": score}
+        figures = error_figures(errors)
+        return {"error": figures["bound"], "rms_error": figures["rms"], "score": score}
 
     @contextmanager
     def _readable(self) -> Iterator[Any]:
@@ -98,35 +106,15 @@ class ModelSubject:
             Path(folder, self._file).write_bytes(self._data)
             yield Path(folder, self._file)
 
-    def _rows(self, data: Floats | None) -> rows.Rows:
+    def _rows(self, goal: QuantisationGoal) -> Rows:
         """Made anew by each worker, since they can be far larger than the data."""
-        miss = 1 - DEFAULT_AGREEMENT if self._head == "class" else SCORE_MISSES
-        if data is not None:  # with the search's own seed, the same real rows are held out
-            data = data if self._ranges is None else data.clip(*self._ranges)
-            rng = np.random.default_rng(self._seed)
-            return rows.from_data(data, self._ranges, 1, miss, self._head != "class", rng).judging[0]
-        (rng,) = np.random.default_rng(self._seed).spawn(1)
-        if self._ranges is not None:
-            return rows.from_ranges(self._ranges, 1, miss, rng).judging[0]
-        return rows.from_formats(self._formats or (), 1, miss, rng).judging[0]
-
-
-def _shared_formats(network: Network, requests: Sequence[Request]) -> list[Format]:
-    """With neither data nor ranges, the rows are codes of the inputs, which all the points must then share."""
-    number, *others = {request.input for request in requests}
-    formats = [number] * network.sizes[0] if number else trained_inputs(network.layers[0])
-    if others or not formats:
-        raise InputError(
-            f"the points must be compared on the same inputs. Give sample rows of the model's {network.sizes[0]} "
-            "features with --data, or their ranges with --range LO:HI."
-        )
-    return formats
+        # With the search's own seed, the same real rows are held out. Uniform ones must be others than it drew.
+        rng = np.random.default_rng(abs(self._common.seed))
+        if goal.data is None:
+            (rng,) = rng.spawn(1)
+        return split_rows(self._network.layers, with_trained_inputs(self._network, goal), 1, rng)[1].judging[0]
 
 
 def _word(path: Path) -> str:
     """As given, so that the command runs where the sweep did, but never like an option."""
     return f".{os.sep}{path}" if str(path).startswith("-") else str(path)
-
-
-def _range_text(pairs: Any) -> str:
-    return ",".join(f"{low!r}:{high!r}" for low, high in np.array(pairs, np.float64, ndmin=2).tolist())

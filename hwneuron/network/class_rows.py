@@ -1,0 +1,117 @@
+"""Evidence about a classifier that its sample is too small to give.
+
+Real rows say how many rows lie close to each boundary. Rows that are made there say what becomes of such rows.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from hwneuron.fixed import Floats, Integers
+from hwneuron.network.domain import Domain
+from hwneuron.network.goal import QuantisationGoal
+from hwneuron.network.leads import Leads
+from hwneuron.network.rows import ENOUGH_MISSES, DataSplit, Rows, capped
+
+_MISSES_TO_JUDGE, _FEWEST_ROWS, _MOST_ROWS = 100, 200, 20_000  # for each class, and for all of them
+_MOST_REAL = 100_000
+_NEIGHBOURS = 8  # the fewest real rows that a density at a boundary is taken from
+_RARE = 0.2  # of an equal share
+_FAR_NOISE = (0.5, 2.5)  # in standard deviations
+_FITTED_SHARE, _MOST_FITTED = 0.2, 0.6  # for each class, and for all of them
+
+
+def with_class_rows(
+    split: DataSplit, leads: Leads, domain: Domain, goal: QuantisationGoal, rng: np.random.Generator
+) -> DataSplit:
+    """With rows for each class that the real or uniform ones cannot judge, and with the probes' weights."""
+    real = split.judging[0].values if goal.data is None else goal.data[:: len(goal.data) // _MOST_REAL + 1]
+    real_leads = leads.of_all(real)
+    judging = [_weighted(rows, leads, real_leads.max(axis=1), goal.miss) for rows in split.judging]
+    counts = np.bincount(real_leads.argmax(axis=1), minlength=leads.classes)
+    judged = len(real) if split.held_out is None else len(split.held_out)
+    few = counts / len(real) * judged * goal.class_miss < ENOUGH_MISSES
+    # A large class cannot miss its own limit unless the rows as a whole miss theirs.
+    small = _at_least(counts) / len(real) * max(goal.class_miss, 1e-9) < max(goal.miss, 2e-10)
+    classes = np.flatnonzero(few & small)
+    split = replace(split, judging=judging)
+    if not classes.size:
+        return split
+
+    each = math.ceil(_MISSES_TO_JUDGE / max(goal.class_miss, 1e-9))
+    each = max(min(each, capped(2 * _MOST_ROWS, real.shape[1]) // (2 * len(classes))), _FEWEST_ROWS)
+    made = [("near", _near(leads, split.fitting, real_leads, classes, 2 * each, rng))]
+    rare = classes[counts[classes] < _RARE * len(real) / leads.classes]
+    if goal.data is not None and rare.size:
+        made.append(("far", _far(leads, domain, real, real_leads, rare, 2 * each, rng)))
+
+    for kind, values in made:
+        if len(values):
+            limits = np.array([split.limits[0].clip(max=values.min(axis=0)), split.limits[1].clip(values.max(axis=0))])
+            split = replace(split, judging=[*split.judging, Rows(values[::2], kind)], limits=limits)  # type: ignore[arg-type]
+            share = min(_FITTED_SHARE * len(classes), _MOST_FITTED) / len(made)
+            split = split.with_fitting(values[1::2], share, rng)
+    return split
+
+
+def _at_least(counts: Integers) -> Floats:
+    """What counts that came out so are likely to be at the least, in the long run."""
+    return np.maximum(counts - 1.65 * np.sqrt(counts), 0.5)
+
+
+def _weighted(rows: Rows, leads: Leads, real_leads: Floats, miss: float) -> Rows:
+    """Probes may come near a boundary less often than real rows do. Their misses then count for more."""
+    if rows.kind != "synthetic":
+        return rows
+    count = min(max(_NEIGHBOURS, round(4 * miss * len(real_leads))), len(real_leads))
+    width = np.partition(real_leads, count - 1)[count - 1]
+    close = np.count_nonzero(leads.of_all(rows.values).max(axis=1) <= width) + 1
+    return rows._replace(weight=max(count / len(real_leads) * len(rows.values) / close, 1))
+
+
+def _depth(real_leads: Floats) -> float:
+    """The mean lead of a class whose rows thin out exponentially from the density that they have at its boundary."""
+    inside = np.count_nonzero(real_leads > 0)
+    count = min(max(_NEIGHBOURS, inside // 3), len(real_leads))
+    width = np.partition(abs(real_leads), count - 1)[count - 1] or abs(real_leads).mean()
+    return float(2 * width * _at_least(np.array(inside)) / (count + 1.3 * math.sqrt(count)))
+
+
+def _near(
+    leads: Leads, pool: Floats, real_leads: Floats, classes: Integers, each: int, rng: np.random.Generator
+) -> Floats:
+    """Rows just inside each class, from those of the pool that come closest to it."""
+    pool_leads = leads.of_all(pool)
+    starts, wanted = [], []
+    for index in classes:
+        order = np.argsort(-pool_leads[:, index], kind="stable")
+        closest = order[: max(2 * np.count_nonzero(pool_leads[:, index] > 0), each)]
+        starts.append(np.resize(rng.permutation(closest), each))
+        wanted.append(rng.exponential(_depth(real_leads[:, index]), each))
+    rows, inside = leads.moved(pool[np.concatenate(starts)], np.repeat(classes, each), np.concatenate(wanted))
+    return rows[inside]
+
+
+def _far(
+    leads: Leads,
+    domain: Domain,
+    real: Floats,
+    real_leads: Floats,
+    classes: Integers,
+    each: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """A rare class often stands for faults, which keep neither to the sample's range nor to its correlations."""
+    rows = real[rng.integers(len(real), size=each * len(classes))]
+    disturbed = rng.random(rows.shape, np.float32) < np.maximum(rng.random((len(rows), 1)), 1 / rows.shape[1])
+    noise = rng.standard_normal(rows.shape, np.float32) * disturbed * rng.uniform(*_FAR_NOISE, (len(rows), 1))
+    rows = domain.snapped((rows + noise * leads.spreads).clip(*leads.bounds)).clip(*leads.bounds)
+
+    targets = np.repeat(classes, each)
+    own = leads.of_all(rows)[np.arange(len(rows)), targets]
+    outside = own <= 0
+    # Those that the noise left outside go up to as deep into the class as the usual row lies outside it.
+    depths = abs(np.median(real_leads, axis=0))[targets[outside]] * rng.random(outside.sum())
+    moved, inside = leads.moved(rows[outside], targets[outside], depths)
+    return np.concatenate([rows[~outside], moved[inside]])

@@ -1,0 +1,48 @@
+"""What a network is to be quantised for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hwneuron.fixed import Floats, Format
+from hwneuron.network.quantised import Output
+
+DEFAULT_AGREEMENT = 0.99
+SCORE_MISSES = 0.001  # the share of rows on which an output may pass its limit
+# One class may lose this many times the share that all the rows may, but never more than half.
+_ONE_CLASS, _MOST_OF_A_CLASS = 5, 0.5
+
+
+@dataclass(frozen=True)
+class QuantisationGoal:
+    """The sequences have an entry for each port. None stands for a value that was not given."""
+
+    output: Output
+    input_names: Sequence[str]
+    output_names: Sequence[str]
+    input_formats: Sequence[Format | None]
+    output_formats: Sequence[Format | None]
+    ranges: Sequence[tuple[float, float] | None]
+    max_errors: Sequence[float | None]
+    agreement: float | None = None
+    data: Floats | None = None
+    bits: tuple[int, int] | None = None  # for the weights and the signals, by hand
+    method: str = "auto"  # for the activation cores
+    effort: str = "normal"
+
+    @property
+    def has_target(self) -> bool:
+        return self.agreement is not None or any(error is not None for error in self.max_errors)
+
+    @property
+    def target_agreement(self) -> float:
+        return self.agreement or DEFAULT_AGREEMENT
+
+    @property
+    def miss(self) -> float:
+        """The share of unseen rows that may get another class, or an error past its limit."""
+        return 1 - self.target_agreement if self.output == "class" else SCORE_MISSES
+
+    @property
+    def class_miss(self) -> float:
+        """The share of one class's rows that may get another."""
+        return min(_ONE_CLASS * self.miss, _MOST_OF_A_CLASS)

@@ -1,0 +1,105 @@
+"""Synthetic rows that are like a sample's, and that reach where a larger sample would."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from hwneuron.fixed import Floats, Integers
+from hwneuron.network.domain import Domain
+from hwneuron.network.tails import SIGNS, fit_tails
+
+_BANDWIDTH = 1.5  # times the fifth root of the rows, as in kernel density estimates
+_DRIFT = 3.0  # standard errors of the mean, which matter where each row is much like the last
+_UNSEEN = 2  # in so many of n + 1 rows, a value lies beyond the sample's
+_MOST_ROWS = 1000  # for the costly statistics
+_VALUES_AT_ONCE = 1 << 18
+
+
+class Probes:
+    """A probe is a real row plus random multiples of the differences between others.
+
+    So it keeps every linear relation among the features, and its noise has their own tails.
+    """
+
+    def __init__(self, data: Floats, domain: Domain, rng: np.random.Generator) -> None:
+        assert domain.tails
+        self._data, self._domain, self._tails, self._rng = data, domain, domain.tails, rng
+        self._spreads = data[:: len(data) // (16 * _MOST_ROWS) + 1].std(axis=0)
+        self._units = np.where(self._spreads > 0, self._spreads, 1)
+        independent = _independent_rows(data[:_MOST_ROWS]) * max(len(data) / _MOST_ROWS, 1)
+        self._bandwidth = max(_BANDWIDTH * len(data) ** -0.2, _DRIFT / math.sqrt(independent))
+        self._unseen = min(_UNSEEN / (len(data) + 1), 0.1)
+        self._radii = fit_tails(self._radius(data[: 16 * _MOST_ROWS])[:, None])
+
+    def around(self, anchors: Floats, count: int) -> tuple[Floats, Integers]:
+        """The probes, and the anchor of each. They depend on no other real row, but through its statistics."""
+        groups = self._rng.integers(len(anchors), size=count)
+        rows = anchors[groups]
+        for block in np.array_split(rows, rows.size // _VALUES_AT_ONCE + 1):
+            self._add_noise(block, anchors)
+            self._stretch_rows(block)
+            self._stretch_values(block)
+            self._domain.snapped(block.clip(*self._domain.limits, out=block))
+        return rows, groups
+
+    def varied(self, anchors: Floats, count: int) -> tuple[Floats, Integers]:
+        """Real rows, each with another value for one input that seldom varies; and which input that is."""
+        columns = np.resize(np.flatnonzero(self._domain.seldom), count)
+        rows = anchors[self._rng.integers(len(anchors), size=count)]
+        low, high = self._domain.limits[:, columns]
+        usual = self._tails.centre[columns]
+        far_end = np.where(high - usual >= usual - low, high, low)
+        at_the_end = self._rng.random(count) < 0.5
+        rows[np.arange(count), columns] = np.where(at_the_end, far_end, self._rng.uniform(low, high))
+        return self._domain.snapped(rows), columns
+
+    def _add_noise(self, rows: Floats, anchors: Floats) -> None:
+        for _ in range(2):
+            first, second = self._rng.integers(len(anchors), size=(2, len(rows)))
+            shares = self._rng.normal(0, self._bandwidth / 2, (len(rows), 1))
+            rows += shares * (anchors[first] - anchors[second])
+        if self._unexplained.any():
+            rows += self._rng.standard_normal(rows.shape, np.float32) * (self._bandwidth * self._unexplained)
+
+    def _stretch_rows(self, rows: Floats) -> None:
+        """Features may be extreme together."""
+        chosen = np.flatnonzero(self._rng.random(len(rows)) < self._unseen)
+        chances = self._unseen * (1 - self._rng.random(len(chosen)))
+        radii = self._radii.centre + self._radii.distance(chances, (1, 0))
+        gains = radii / np.maximum(self._radius(rows[chosen]), self._radii.centre + 1e-30)
+        rows[chosen] += (gains[:, None] - 1) * (rows[chosen] - self._tails.centre)
+
+    def _stretch_values(self, rows: Floats) -> None:
+        """Or one alone. Between known bounds, it may lie anywhere."""
+        count = self._rng.binomial(rows.size, self._unseen)
+        chosen, columns, sides = (self._rng.integers(size, size=count) for size in (*rows.shape, 2))
+        chances = self._unseen / 2 * (1 - self._rng.random(count))
+        far = self._tails.centre[columns] + SIGNS[sides, 0] * self._tails.distance(chances, (sides, columns))
+        bounded = np.isfinite(self._domain.bounds).all(axis=0)[columns]
+        rows[chosen, columns] = np.where(bounded, self._rng.uniform(*self._domain.limits[:, columns]), far)
+
+    def _radius(self, rows: Floats) -> Floats:
+        return np.linalg.norm((rows - self._tails.centre) / self._units, axis=1)
+
+    @cached_property
+    def _unexplained(self) -> Floats:
+        """Few rows of many features span only some directions. This is each feature's spread in the others."""
+        sample = self._rng.permutation(self._data[:: len(self._data) // _MOST_ROWS + 1])
+        half = len(sample) // 2
+        if self._data.shape[1] < half / 2:
+            return np.zeros(self._data.shape[1])
+        sample = (sample - sample.mean(axis=0)) / self._units
+        directions = np.linalg.svd(sample[:half], full_matrices=False)[2][: half // 2]
+        rest = sample[half:] - sample[half:] @ directions.T @ directions
+        return np.sqrt(np.square(rest).mean(axis=0)) * self._spreads
+
+
+def _independent_rows(rows: Floats) -> float:
+    """How many independent rows these are worth, where they follow each other in time."""
+    centred = (rows - rows.mean(axis=0))[:, np.ptp(rows, axis=0) > 0]
+    if not centred.size:
+        return len(rows)
+    correlations = (centred[1:] * centred[:-1]).sum(axis=0) / np.square(centred).sum(axis=0)
+    correlation = max(float(np.median(correlations)), 0)
+    return max(len(rows) * (1 - correlation) / (1 + correlation), 2)

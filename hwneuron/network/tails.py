@@ -1,0 +1,60 @@
+"""How far beyond a sample fresh values may lie.
+
+Each tail is extended as a Pareto law, with Hill's estimate of its index. That errs on the wide side for lighter tails,
+and each doubling of a range costs only a bit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hwneuron.fixed import Floats
+
+SIGNS = np.array([[-1.0], [1.0]])  # of the lower and the upper tail
+_FEWEST_VALUES = 3  # to estimate an index from
+_HEAVY = 0.6  # the index where there are fewer, and the most that is believed without good evidence
+_HEAVIEST = 1.0
+
+
+class Tails(NamedTuple):
+    """The arrays but `centre` have a row for each side. The share `shares` of values lie beyond `starts`."""
+
+    centre: Floats
+    starts: Floats  # distances from the centre
+    shares: Floats
+    indexes: Floats
+
+    def distance(self, chance: float | Floats, where: object = ...) -> Floats:
+        """From the centre to what a fresh value passes with this chance. `where` indexes the sides and columns."""
+        starts, shares, indexes = (part[where] for part in self[1:])  # type: ignore[index]
+        return starts * np.maximum(shares / chance, 1) ** indexes
+
+    def chance(self, distance: Floats) -> Floats:
+        """That a fresh value lies further out than this."""
+        with np.errstate(all="ignore"):
+            chances = self.shares * np.minimum(self.starts / distance, 1) ** (1 / self.indexes)
+        return np.nan_to_num(chances)
+
+
+def fit_tails(values: Floats) -> Tails:
+    ordered = np.sort(values, axis=0)
+    centre = ordered[len(ordered) // 2]
+    wanted = math.ceil(1.2 * math.sqrt(len(ordered)))
+    outermost = np.array([centre - ordered[: 2 * wanted], ordered[: -2 * wanted - 1 : -1] - centre])
+    # A sparse column has few values off its centre, and the outer half of those are its tail.
+    counts = np.count_nonzero(outermost, axis=1) // 2
+    starts = np.take_along_axis(outermost, counts[:, None], axis=1)[:, 0]
+    with np.errstate(all="ignore"):
+        logs = np.log(np.maximum(outermost / starts[:, None], 1))
+    own = np.nan_to_num(logs).sum(axis=1) / np.maximum(counts, 1)
+    known = counts >= _FEWEST_VALUES
+    indexes = np.where(known, _steadied(own, known, np.maximum(counts, 1) ** -0.5), _HEAVY)
+    return Tails(centre, starts, (counts + 1) / (len(ordered) + 1), indexes)
+
+
+def _steadied(own: Floats, known: Floats, errors: Floats) -> Floats:
+    """Among many short tails, some look light by chance and some heavy. `errors` are relative standard errors."""
+    usual = own[known].mean() if known.any() else 0.0
+    raised = np.clip(usual, own * (1 + errors / 2), own * (1 + 3 * errors))
+    return np.minimum(raised, np.clip(own / (1 + errors), _HEAVY, _HEAVIEST))

@@ -1,0 +1,55 @@
+"""Whether designs built with default options keep their stated targets on fresh rows, for every class and output.
+
+Give the first seed and the one past the last, or nothing for the usual ones.
+"""
+
+import statistics
+import sys
+import time
+
+import numpy as np
+from scipy.stats import binom
+from target_cases import make_case
+
+import hwneuron as hw
+
+SEEDS = (1000, 1126)
+MISS, CLASS_MISS, ERROR_MISS, SHARE_OF_SPAN = 0.01, 0.05, 0.001, 0.01
+SIGNIFICANCE = 0.001  # a miss that sampling error gives less often than this is a true one
+
+
+def tests(case, design):
+    """For the rows as a whole and for each class or output: the misses, the rows, and the share allowed."""
+    wanted, found = case.forward(case.fresh), design.run(case.fresh)
+    if case.output == "class":
+        wrong = found != wanted
+        each = [(wrong[wanted == index].sum(), (wanted == index).sum(), CLASS_MISS) for index in np.unique(wanted)]
+        return [(wrong.sum(), len(wrong), MISS), *each]
+    spans = np.ptp(case.forward(case.sample), axis=0) if case.output == "scores" else 1
+    wrong = abs(found - wanted) > SHARE_OF_SPAN * spans
+    return [(column.sum(), len(column), ERROR_MISS) for column in (wrong.any(axis=1), *wrong.T)]
+
+
+def measure(seed):
+    """The outcome, the largest share of an allowance that was used, and the LUTs."""
+    case, start = make_case(seed), time.process_time()
+    try:
+        design = hw.build(case.network, data=case.sample, output=case.output, sim=None)
+    except (hw.TargetError, hw.InputError) as error:
+        print(f"| {seed} | {case.name} | refused: {error} |", flush=True)
+        return "refused", None, None
+    seconds, results = time.process_time() - start, tests(case, design)
+    kept = all(binom.sf(missed - 1, rows, allowed) >= SIGNIFICANCE for missed, rows, allowed in results)
+    overall, *each = (missed / (rows * allowed) for missed, rows, allowed in results)
+    outcome, luts = "kept" if kept else "MISSED", design.summary()["estimated_luts"]
+    print(f"| {seed} | {case.name} | {outcome} | {overall:.2f} | {max(each):.2f} | {luts} | {seconds:.0f} |", flush=True)
+    return outcome, max(overall, *each), luts
+
+
+if __name__ == "__main__":
+    print("| seed | model | target | share of misses allowed | the same, worst class or output | LUTs | build, s |")
+    outcomes, shares, sizes = zip(*map(measure, range(*map(int, sys.argv[1:] or SEEDS))), strict=True)
+    print(", ".join(f"{outcomes.count(outcome)} {outcome.lower()}" for outcome in ("kept", "MISSED", "refused")))
+    shares, sizes = ([value for value in values if value is not None] for values in (shares, sizes))
+    print(f"share of the allowance used: median {statistics.median(shares):.2f}, most {max(shares):.2f}")
+    print(f"LUTs: geometric mean {statistics.geometric_mean(max(size, 1) for size in sizes):.0f}")
