@@ -42,7 +42,9 @@ def measure(seed):
     kept = all(binom.sf(missed - 1, rows, allowed) >= SIGNIFICANCE for missed, rows, allowed in results)
     overall, *each = (missed / (rows * allowed) for missed, rows, allowed in results)
     outcome, luts = "kept" if kept else "MISSED", design.summary()["estimated_luts"]
-    print(f"| {seed} | {case.name} | {outcome} | {overall:.2f} | {max(each):.2f} | {luts} | {seconds:.0f} |", flush=True)
+    print(
+        f"| {seed} | {case.name} | {outcome} | {overall:.2f} | {max(each):.2f} | {luts} | {seconds:.0f} |", flush=True
+    )
     return outcome, max(overall, *each), luts
 
 

@@ -51,9 +51,7 @@ def windows(rng, size):
 
 def flags(rng, size):
     chances = rng.choice([0.5, 0.1, 0.02, 0.003], size // 2)
-    return lambda rows: np.hstack(
-        [rng.random((rows, size // 2)) < chances, rng.normal(size=(rows, size - size // 2))]
-    )
+    return lambda rows: np.hstack([rng.random((rows, size // 2)) < chances, rng.normal(size=(rows, size - size // 2))])
 
 
 def bounded(rng, size):
@@ -77,7 +75,11 @@ class Case(NamedTuple):
 
 def make_case(seed: int, fresh_rows: int = 100_000) -> Case:
     rng = np.random.default_rng(seed)
-    features, task, rows = FEATURES[seed % len(FEATURES)], TASKS[seed % len(TASKS)], SAMPLE_ROWS[seed % len(SAMPLE_ROWS)]
+    features, task, rows = (
+        FEATURES[seed % len(FEATURES)],
+        TASKS[seed % len(TASKS)],
+        SAMPLE_ROWS[seed % len(SAMPLE_ROWS)],
+    )
     size = int(rng.choice([2, 4, 8, 16]))
     draw = features(rng, size)
     sample, many = draw(rows), draw(200_000)

@@ -19,6 +19,7 @@ _MOST_REAL = 100_000
 _NEIGHBOURS = 8  # the fewest real rows that a density at a boundary is taken from
 _RARE = 0.2  # of an equal share
 _FAR_NOISE = (0.5, 2.5)  # in standard deviations
+_FROM_FAR = 0.25
 _FITTED_SHARE, _MOST_FITTED = 0.2, 0.6  # for each class, and for all of them
 
 
@@ -41,17 +42,17 @@ def with_class_rows(
 
     each = math.ceil(_MISSES_TO_JUDGE / max(goal.class_miss, 1e-9))
     each = max(min(each, capped(2 * _MOST_ROWS, real.shape[1]) // (2 * len(classes))), _FEWEST_ROWS)
-    made = [("near", _near(leads, split.fitting, real_leads, classes, 2 * each, rng))]
     rare = classes[counts[classes] < _RARE * len(real) / leads.classes]
+    far = real[:0]
     if goal.data is not None and rare.size:
-        made.append(("far", _far(leads, domain, real, real_leads, rare, 2 * each, rng)))
+        far = _far(leads, domain, real, real_leads, rare, 2 * each, rng)
+    near = _near(leads, split.fitting, far, real_leads, classes, 2 * each, rng)
 
-    for kind, values in made:
-        if len(values):
-            limits = np.array([split.limits[0].clip(max=values.min(axis=0)), split.limits[1].clip(values.max(axis=0))])
-            split = replace(split, judging=[*split.judging, Rows(values[::2], kind)], limits=limits)  # type: ignore[arg-type]
-            share = min(_FITTED_SHARE * len(classes), _MOST_FITTED) / len(made)
-            split = split.with_fitting(values[1::2], share, rng)
+    made = [rows for rows in (Rows(near, "near"), Rows(far, "far")) if len(rows.values)]
+    for values, kind, *_ in made:
+        limits = np.array([split.limits[0].clip(max=values.min(axis=0)), split.limits[1].clip(values.max(axis=0))])
+        split = replace(split, judging=[*split.judging, Rows(values[::2], kind)], limits=limits)
+        split = split.with_fitting(values[1::2], min(_FITTED_SHARE * len(classes), _MOST_FITTED) / len(made), rng)
     return split
 
 
@@ -79,17 +80,21 @@ def _depth(real_leads: Floats) -> float:
 
 
 def _near(
-    leads: Leads, pool: Floats, real_leads: Floats, classes: Integers, each: int, rng: np.random.Generator
+    leads: Leads, pool: Floats, far: Floats, real_leads: Floats, classes: Integers, each: int, rng: np.random.Generator
 ) -> Floats:
-    """Rows just inside each class, from those of the pool that come closest to it."""
-    pool_leads = leads.of_all(pool)
+    """Rows just inside each class, from those of the pool that come closest to it.
+
+    The class may have other parts, which the sample does not come near. So some start from its `far` rows.
+    """
+    pool_leads, far_leads = leads.of_all(pool), leads.of_all(far)
     starts, wanted = [], []
     for index in classes:
         order = np.argsort(-pool_leads[:, index], kind="stable")
         closest = order[: max(2 * np.count_nonzero(pool_leads[:, index] > 0), each)]
-        starts.append(np.resize(rng.permutation(closest), each))
+        distant = rng.permutation(far[far_leads[:, index] > 0])[: int(_FROM_FAR * each)]
+        starts += [distant, pool[np.resize(rng.permutation(closest), each - len(distant))]]
         wanted.append(rng.exponential(_depth(real_leads[:, index]), each))
-    rows, inside = leads.moved(pool[np.concatenate(starts)], np.repeat(classes, each), np.concatenate(wanted))
+    rows, inside = leads.moved(np.concatenate(starts), np.repeat(classes, each), np.concatenate(wanted))
     return rows[inside]
 
 

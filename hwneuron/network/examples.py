@@ -14,6 +14,7 @@ from hwneuron.network.student import Examples, Student
 # Rows count as near a boundary up to this many times the share that may cross it.
 _NEAR = 6
 _RIVALS = 4
+_ANY_MARGIN = 0.1
 _LEAST_MISS, _LEAST_ERROR = 1e-5, 6e-9
 _LIMIT_IN_RMS = 6
 
@@ -69,12 +70,18 @@ def _margins(
     width = float(np.quantile(margins[:, 0], near, method="inverted_cdf", weights=weights))
     width = width or float(margins.mean()) or 1.0
     # Far from a boundary it is a margin's relative error that matters.
-    picks = _drawn(weights[:, None] / (1 + (margins / width) ** 2), count, rng)
+    needs = weights[:, None] / (1 + (margins / width) ** 2)
+    needs /= needs.sum()
+    # Some rows are drawn whatever their margin, or none would show what saturation does to those far out.
+    chances = (1 - _ANY_MARGIN) * needs
+    chances[:, 0] += _ANY_MARGIN * weights / weights.sum()
+    picks = _drawn(chances, count, rng)
     picked, rivals = np.divmod(picks, margins.shape[1])
     views = np.zeros((count, size))
     views[np.arange(count), order[picked, 0]] = 1
     if size > 1:
         views[np.arange(count), order[picked, rivals + 1]] = -1
+    views *= np.sqrt(needs[picked, rivals] / chances[picked, rivals])[:, None]
     return picked, views, 2.5 * width * miss / near
 
 

@@ -11,6 +11,7 @@ from hwneuron.network.student import Array, Examples, Student
 
 _MOVES, _MOVES_INSIDE = 24, 5
 _CLOSE_ENOUGH = 0.2  # of the lead wanted
+_MOST = 0.8
 _REACH = 32  # times the sample's own range
 _COVARIANCE_ROWS = 256
 _INDEPENDENT = 0.02  # of each input's variance, so that a move can leave the sample's correlations if it must
@@ -44,8 +45,8 @@ class Leads:
         radii, moves_inside = np.ones(len(rows)), np.zeros(len(rows), np.int64)
         for _ in range(_MOVES):
             inside = leads > 0
-            # Once half of a class's rows are in, the others could only find it further away.
-            found = np.bincount(classes, inside, self.classes) > np.bincount(classes, minlength=self.classes) / 2
+            # Once most of a class's rows are in, the others could only find it further away.
+            found = np.bincount(classes, inside, self.classes) > _MOST * np.bincount(classes, minlength=self.classes)
             unsettled = (abs(leads - wanted) > _CLOSE_ENOUGH * wanted) & (moves_inside < _MOVES_INSIDE)
             at = np.flatnonzero(np.where(inside, unsettled, ~found[classes]))
             if not at.size:

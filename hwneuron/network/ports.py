@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from hwneuron.fixed import Format, Range
-from hwneuron.network.student import Array
+from hwneuron.network.student import Array, Examples
+from hwneuron.network.tails import with_extremes
 
 _WIDEST = 32
 _SAMPLE = 2000
@@ -61,11 +62,12 @@ class InputFormats:
     An input with a `fixed` format has no other.
     """
 
-    def __init__(self, rows: Array, limits: Array, ends: Sequence[Ends], fixed: Sequence[Format | None]) -> None:
+    def __init__(self, examples: Examples, limits: Array, ends: Sequence[Ends], fixed: Sequence[Format | None]) -> None:
         self._limits, self._fixed = limits.T.tolist(), fixed
-        columns = np.ascontiguousarray(rows[:: max(len(rows) // _SAMPLE, 1)].T, np.float64)
+        columns = np.ascontiguousarray(examples.rows.T, np.float64)
+        weights = examples.weights
         self._options = [
-            [_Option(number, 0.0)] if number else _options(column, low, high, own_ends)
+            [_Option(number, 0.0)] if number else _options(column, weights, low, high, own_ends)
             for column, (low, high), own_ends, number in zip(columns, self._limits, ends, fixed, strict=True)
         ]
 
@@ -87,8 +89,10 @@ def _errors(values: Array, number: Format) -> Array:
     return np.rint(values * 2.0**number.frac).clip(*number.codes) * 2.0**-number.frac - values
 
 
-def _options(column: Array, low: float, high: float, ends: Ends) -> list[_Option]:
-    options = []
+def _options(column: Array, weights: Array, low: float, high: float, ends: Ends) -> list[_Option]:
+    positions, shares = with_extremes(column, _SAMPLE)
+    column, shares, options = column[positions], shares * weights[positions], []
+    shares /= shares.sum()
     for width in range(1, _WIDEST + 1):
         whole = covering(low, high, width)
         # A top that is a power of two takes a bit of its own.
@@ -97,7 +101,9 @@ def _options(column: Array, low: float, high: float, ends: Ends) -> list[_Option
         if ends == "free":
             signs = dict.fromkeys([whole.signed, False])
             formats = [Format(signed, width, whole.frac + more) for signed in signs for more in range(-1, 4)]
-        options += [_Option(number, float(_errors(column, number).var())) for number in formats]
+        for number in formats:
+            errors = _errors(column, number)
+            options.append(_Option(number, float(shares @ np.square(errors - shares @ errors))))
         if min(option.error for option in options) <= column.var() * 1e-13:
             break
     return options

@@ -12,7 +12,7 @@ from hwneuron.network.tails import SIGNS, fit_tails
 _BANDWIDTH = 1.5  # times the fifth root of the rows, as in kernel density estimates
 _DRIFT = 3.0  # standard errors of the mean, which matter where each row is much like the last
 _UNSEEN = 2  # in so many of n + 1 rows, a value lies beyond the sample's
-_MOST_ROWS = 1000  # for the costly statistics
+_MOST_ROWS, _MOST_PARTNERS = 1000, 1000  # for the costly statistics
 _VALUES_AT_ONCE = 1 << 18
 
 
@@ -71,9 +71,10 @@ class Probes:
         rows[chosen] += (gains[:, None] - 1) * (rows[chosen] - self._tails.centre)
 
     def _stretch_values(self, rows: Floats) -> None:
-        """Or one alone. Between known bounds, it may lie anywhere."""
-        count = self._rng.binomial(rows.size, self._unseen)
-        chosen, columns, sides = (self._rng.integers(size, size=count) for size in (*rows.shape, 2))
+        """Or one alone, as far as it goes its own way. Between known bounds, it may lie anywhere."""
+        counts = self._rng.binomial(len(rows), self._unseen * self._own_shares)
+        columns, count = np.repeat(np.arange(len(counts)), counts), counts.sum()
+        chosen, sides = self._rng.integers(len(rows), size=count), self._rng.integers(2, size=count)
         chances = self._unseen / 2 * (1 - self._rng.random(count))
         far = self._tails.centre[columns] + SIGNS[sides, 0] * self._tails.distance(chances, (sides, columns))
         bounded = np.isfinite(self._domain.bounds).all(axis=0)[columns]
@@ -81,6 +82,17 @@ class Probes:
 
     def _radius(self, rows: Floats) -> Floats:
         return np.linalg.norm((rows - self._tails.centre) / self._units, axis=1)
+
+    @cached_property
+    def _own_shares(self) -> Floats:
+        """The share of each feature's variance that no single other one explains."""
+        sample = self._data[:: len(self._data) // _MOST_ROWS + 1]
+        sample = sample - sample.mean(axis=0)
+        sample /= np.linalg.norm(sample, axis=0) + 1e-300
+        squares = np.square(sample.T @ sample[:, :_MOST_PARTNERS])
+        np.fill_diagonal(squares, 0)
+        # A few large values can make two features look alike by chance.
+        return np.where(self._domain.seldom, 1, (1 - squares.max(axis=1)).clip(0, 1))
 
     @cached_property
     def _unexplained(self) -> Floats:

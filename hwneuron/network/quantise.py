@@ -192,7 +192,7 @@ class _Job:
         fixed = list(goal.input_formats)
         for index in np.flatnonzero(feeding_steps(teacher)[0] & (domain.grids > 0)):
             fixed[index] = fixed[index] or on_grid(*split.limits[:, index], domain.grids[index])
-        formats = InputFormats(examples.rows, split.limits, ends, fixed)
+        formats = InputFormats(examples, split.limits, ends, fixed)
         rounding = Rounding(examples, formats, goal.output, self._cores)
         search = Search(teacher, rounding, self._whole, self._excess, BUDGETS[goal.effort], abs(self._strategy.seed))
         return search.run(tolerance)

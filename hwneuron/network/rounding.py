@@ -40,7 +40,7 @@ class Rounding:
         formats = self.formats.cheapest(effects, price * SHARED * np.maximum(digits, 0.5))
         wires, layers = Wires.of_inputs(self.examples.rows, formats), []
         # What a format loses on average goes into the biases.
-        wires.offsets = (self.examples.rows - wires.values()).mean(axis=0)
+        wires.offsets = np.average(self.examples.rows - wires.values(), axis=0, weights=self.examples.weights)
         for number in range(len(student.weights)):
             found = student.run(self.examples._replace(rows=wires.values()), number)
             layer = _Layer(self, student, number, found, wires, price)

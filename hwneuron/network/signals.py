@@ -14,6 +14,7 @@ from hwneuron.fixed import Format, Integers, Range
 from hwneuron.network.firing import Firing, Response
 from hwneuron.network.stages import Cored, Sliced, Stage
 from hwneuron.network.student import Array
+from hwneuron.network.tails import with_extremes
 
 SCALES = 4  # tried in each octave
 _TABLE_BITS = 6
@@ -65,7 +66,8 @@ def saturating(need: Need) -> list[Choice]:
 
 
 def _slices(need: Need) -> Iterator[tuple[int, Choice]]:
-    u, weights, rectifies = need.sums[:_SAMPLE], need.weights[:_SAMPLE], need.kind.name == "relu"
+    positions, shares = with_extremes(need.sums, _SAMPLE)
+    u, weights, rectifies = need.sums[positions], need.weights[positions] * shares, need.kind.name == "relu"
     y, centre = need.kind(u), round(SCALES * math.log2(need.balanced_step()))
     middle = 0.0 if rectifies else float(np.ptp(need.sums) / 2 + need.sums.min())
     reach = max(float(need.sums.max()) - middle, 0.0) * (2 - rectifies)
@@ -82,7 +84,7 @@ def _slices(need: Need) -> Iterator[tuple[int, Choice]]:
             ) -> Stage:
                 return Sliced(scale=step, offset=low, shift=shift, lo=0, hi=top, rectifies=rectifies)
 
-            cost = float(weights @ error**2) / len(u) + need.price * bits * (need.fan_out + 1)
+            cost = float(weights @ error**2) + need.price * bits * (need.fan_out + 1)
             yield grade, Choice(step, low - step / 2, cost, make)
 
 

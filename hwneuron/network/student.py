@@ -28,6 +28,11 @@ class Examples(NamedTuple):
     views: Array
     wanted: Array
 
+    @property
+    def weights(self) -> Array:
+        """How much each row counts, but never so little that none does."""
+        return np.square(self.views).sum(axis=1) + 1e-30
+
 
 class Pass(NamedTuple):
     """For each layer, on some rows."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwneuron.fixed import Floats
+from hwneuron.fixed import Floats, Integers
 
 SIGNS = np.array([[-1.0], [1.0]])  # of the lower and the upper tail
 _FEWEST_VALUES = 3  # to estimate an index from
@@ -53,8 +53,22 @@ def fit_tails(values: Floats) -> Tails:
     return Tails(centre, starts, (counts + 1) / (len(ordered) + 1), indexes)
 
 
+def with_extremes(values: Floats, count: int) -> tuple[Integers, Floats]:
+    """The positions of about `count` values that stand for all, and the share of all that each stands for.
+
+    The outermost are all there, since a few that saturate can outweigh the rounding of all the others.
+    """
+    order, outer = np.argsort(values), count // 20
+    if len(values) <= count:
+        return order, np.full(len(values), 1 / len(values))
+    inner = order[outer:-outer]
+    some = inner[:: -(-len(inner) // (count - 2 * outer))]
+    shares = np.concatenate([np.full(len(some), len(inner) / len(some)), np.ones(2 * outer)]) / len(values)
+    return np.concatenate([some, order[:outer], order[-outer:]]), shares
+
+
 def _steadied(own: Floats, known: Floats, errors: Floats) -> Floats:
     """Among many short tails, some look light by chance and some heavy. `errors` are relative standard errors."""
     usual = own[known].mean() if known.any() else 0.0
-    raised = np.clip(usual, own * (1 + errors / 2), own * (1 + 3 * errors))
+    raised = np.clip(usual, own / (1 + errors), own * (1 + 3 * errors)) * (1 + errors / 3)
     return np.minimum(raised, np.clip(own / (1 + errors), _HEAVY, _HEAVIEST))

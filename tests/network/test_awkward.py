@@ -8,10 +8,7 @@ import pytest
 
 import hwneuron as hw
 from hwneuron.network import Quantiser
-
-
-def quick(source, **options):
-    return hw.build(source, effort="low", sim=None, **options)
+from tests.network.models import quick
 
 
 def within_limit(design, x, wanted):

@@ -12,33 +12,10 @@ from scipy.special import expit, softmax
 
 import hwneuron as hw
 from hwneuron.network import Quantiser
+from tests.network.models import fresh, quick, random_model
 from tests.oracle import FLOAT
 from tests.support import lint, need
 from tools.network_cases import make_case
-
-
-def quick(source, **options):
-    return hw.build(source, **{"effort": "low", "sim": None, **options})
-
-
-def random_model(seed, sizes, kinds):
-    """A network, and the same as a plain function. Each layer's neurons take its `kinds` in turn."""
-    rng = np.random.default_rng(seed)
-    layers = [
-        (rng.normal(0, 1.5 / a**0.5, (a, b)), rng.normal(0, 0.3, b), [names[j % len(names)] for j in range(b)])
-        for (a, b), names in zip(itertools.pairwise(sizes), kinds, strict=True)
-    ]
-
-    def forward(x):
-        for weights, biases, names in layers:
-            x = np.column_stack([FLOAT[name](u) for name, u in zip(names, (x @ weights + biases).T, strict=True)])
-        return x
-
-    return hw.Network([hw.Layer(*layer) for layer in layers]), forward
-
-
-def fresh(columns, rows=40_000):
-    return np.random.default_rng(99).uniform(-1, 1, (rows, columns))
 
 
 def errors(design, x, wanted):
@@ -94,8 +71,13 @@ def test_any_activations_meet_the_default_target(kinds, output):
     if output == "class":
         assert np.mean(design.run(x) == forward(x).argmax(axis=1)) >= 0.99
     else:
-        assert design.summary()["limit"] == pytest.approx(0.01 * np.ptp(forward(x)), rel=0.1)
-        assert np.mean(errors(design, x, forward(x)) <= design.summary()["limit"]) >= 0.999
+        last = [kinds[-1][j % len(kinds[-1])] for j in range(3)]
+        spans = [
+            {"tanh": 2, "sigmoid": 1}.get(kind, span) for kind, span in zip(last, np.ptp(forward(x), 0), strict=True)
+        ]
+        limits = [output["limit"] for output in design.summary()["each_output"]]
+        assert limits == pytest.approx(0.01 * np.array(spans), rel=0.1)
+        assert np.mean((abs(design.run(x) - forward(x)) <= limits).all(axis=1)) >= 0.999
         assert not any(layer["saturated"] for layer in design.summary()["layers"])
     design.verify(vectors=500)
 
@@ -142,15 +124,6 @@ def test_a_step_is_exact_where_its_sum_is_zero(strict, wanted, options):
     design, rows = quick(network, **options), [[0, 0], [0, 1], [1, 0], [1, 1]]
     assert design.run(rows).tolist() == design.reference(rows).tolist() == wanted
     assert design.verify().exhaustive
-
-
-def test_rows_on_which_a_step_flips_are_counted_apart():
-    network, forward = random_model(6, [3, 4, 1], [["sign", "tanh"], ["linear"]])
-    design, x = quick(network, ranges=(-1, 1)), fresh(3)
-    (judged,) = design.summary()["judged"]
-    beyond = np.mean(errors(design, x, forward(x)) > design.summary()["limit"])
-    assert 0 < beyond <= (judged["flips"] + judged["missed"]) / judged["rows"] <= 0.011
-    assert judged["worst"] < errors(design, x, forward(x)).max() / 2
 
 
 def test_widths_by_hand_are_kept_and_not_judged_unless_asked():
@@ -254,7 +227,7 @@ def test_emulation_takes_no_memory_beyond_its_result():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"ranges": "0:1,0:1"}, "one range or 3"),
+        ({"ranges": "0:1,0:1"}, "one value or 3"),
         ({"ranges": "1:0"}, "ends below its start"),
         ({"ranges": "0-1"}, "written LO:HI"),
         ({"data": np.ones((5, 2))}, "2 columns, and the design takes 3"),
@@ -300,12 +273,6 @@ def test_a_target_out_of_reach_ends_cleanly():
     network = random_model(1, [2, 3, 3], [["tanh"], ["linear"]])[0]
     with pytest.raises(hw.TargetError):
         quick(network, input="s3f2", ranges="-1:1", output="class", agreement=1)
-
-
-def test_rows_where_a_step_flips_are_left_out_of_every_figure():
-    network = random_model(3, [3, 4, 1], [["step"], ["linear"]])[0]
-    finding = quick(network, ranges="-1:1").summary()["judged"][0]
-    assert (finding["flips"] > 0, finding["rms"] <= finding["worst"]) == (True, True)
 
 
 def test_the_summary_counts_in_the_singular_and_knows_that_noise_is_clocked():
