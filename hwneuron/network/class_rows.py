@@ -19,7 +19,7 @@ _MOST_REAL = 100_000
 _NEIGHBOURS = 8  # the fewest real rows that a density at a boundary is taken from
 _RARE = 0.2  # of an equal share
 _FAR_NOISE = (0.5, 2.5)  # in standard deviations
-_FROM_FAR = 0.25
+_FROM_FAR = 0.35
 _FITTED_SHARE, _MOST_FITTED = 0.2, 0.6  # for each class, and for all of them
 
 
@@ -31,7 +31,7 @@ def with_class_rows(
     real_leads = leads.of_all(real)
     judging = [_weighted(rows, leads, real_leads.max(axis=1), goal.miss) for rows in split.judging]
     counts = np.bincount(real_leads.argmax(axis=1), minlength=leads.classes)
-    judged = len(real) if split.held_out is None else len(split.held_out)
+    judged = len(real) if split.held_out is None else len(split.held_out) / domain.autocorrelation.stride
     few = counts / len(real) * judged * goal.class_miss < ENOUGH_MISSES
     # A large class cannot miss its own limit unless the rows as a whole miss theirs.
     small = _at_least(counts) / len(real) * max(goal.class_miss, 1e-9) < max(goal.miss, 2e-10)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hwneuron.errors import InputError, listed
 from hwneuron.fixed import Floats, Format
+from hwneuron.network.autocorrelation import Autocorrelation, autocorrelation
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.model import Layer
 from hwneuron.network.student import Array
@@ -21,6 +22,7 @@ _FEWEST_CODES = 16
 _SELDOM = 20  # rows in which an input leaves its usual value
 _SURE_OF_A_BOUND = 4  # values that a tail would have put beyond it
 _SURE_OF_A_TOP = 30  # values near it
+_NO_SAMPLE = Autocorrelation(0, 1)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Domain:
     weighed: Array  # whether the input has weights that are more than negligible
     seldom: Array  # whether it is weighed, but varies in few rows of the sample or none
     tails: Tails | None = None
+    autocorrelation: Autocorrelation = _NO_SAMPLE
 
     def snapped(self, rows: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The rows, with each round input put on its grid. With `rng`, up or down by chance, so small moves count."""
@@ -64,9 +67,11 @@ def stated_domain(layers: Sequence[Layer], goal: QuantisationGoal) -> Domain:
 
 
 def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats) -> Domain:
-    sample = data[:: max(len(data) // max(_MOST_VALUES // data.shape[1], _FEWEST_ROWS), 1)]
+    stride = max(len(data) // max(_MOST_VALUES // data.shape[1], _FEWEST_ROWS), 1)
+    sample, serial = data[::stride], autocorrelation(data)
+    distinct = data[:: max(stride, serial.stride)]
     seen = np.array([data.min(axis=0), data.max(axis=0)])
-    tails = fit_tails(sample)
+    tails = fit_tails(distinct)
     shown = np.count_nonzero(data != tails.centre, axis=0)
     weighed = _weighed(layers, seen)
     flags = np.isin(sample, (0, 1)).all(axis=0) & np.isin(seen, (0, 1)).all(axis=0)
@@ -78,8 +83,9 @@ def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats
         grids[flags.all() | (flags & (shown >= _GRID_ROWS))] = 1
     else:
         chance = _BEYOND_LIMITS * max(goal.miss, _LEAST_MISS) / len(grids)
+        bounds = _round_bounds(seen, tails, min(len(distinct), serial.independent))
+        tails = tails._replace(starts=tails.starts * serial.drift)
         limits = _hull(seen, tails.centre + SIGNS * tails.distance(chance))
-        bounds = _round_bounds(seen, tails, len(sample))
         flags &= shown > 0
         limits[:, flags] = bounds[:, flags] = [[0], [1]]
         grids[flags] = 1
@@ -97,7 +103,7 @@ def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats
     limits = limits.clip(*bounds)
     grids[_off_grid(limits, grids) & [span is not None for span in goal.ranges] & (shown < _GRID_ROWS)] = 0
     seldom = weighed & (shown < min(_SELDOM, len(data) / 4)) & (limits[0] < limits[1])
-    return Domain(limits, bounds, grids, weighed, seldom, tails)
+    return Domain(limits, bounds, grids, weighed, seldom, tails, serial)
 
 
 def _weighed(layers: Sequence[Layer], ends: Floats) -> Array:
@@ -157,7 +163,7 @@ def _shared_bounds(sample: Floats, seen: Floats) -> Floats | None:
     return np.array([low, high])
 
 
-def _round_bounds(seen: Floats, tails: Tails, rows: int) -> Floats:
+def _round_bounds(seen: Floats, tails: Tails, rows: float) -> Floats:
     """Zero or a power of two, where the tail would have crossed it had it been free to. Infinite elsewhere."""
     outward = SIGNS * seen
     with np.errstate(divide="ignore"):

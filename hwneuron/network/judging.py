@@ -20,6 +20,8 @@ from hwneuron.network.student import Array
 _CONFIDENCE, _PROBE_CONFIDENCE = 2.5, 1.65
 # However many rows there are, it uses only this share of the misses allowed, so that a user's own smaller test agrees.
 _CLASS_SHARE, _SCORE_SHARE = 0.85, 0.4
+# Rows that were made for a class are only a guess at where its true ones lie.
+_MADE_SHARE = 0.45
 # With fewer misses than this to be expected, even one is more than sampling error.
 _ONE_MISS = 0.1
 
@@ -117,7 +119,7 @@ class Validator:
         elif kind == "synthetic":  # a class with few probes has rows of its own
             excess = max(self._excess_of_probes(wrong), by_class[expected >= ENOUGH_MISSES].max(initial=0))
         elif kind in ("near", "far"):
-            excess = by_class.max()
+            excess = _excess(lost, _tolerated(expected, _MADE_SHARE)).max()
         else:
             overall = _excess(wrong.sum(), _tolerated(len(wrong) * self.goal.miss, _CLASS_SHARE))
             excess = max(overall, by_class.max())
@@ -128,7 +130,9 @@ class Validator:
         assert self.rows.groups is not None
         missed = wrong.sum()
         error = math.sqrt(np.square(np.bincount(self.rows.groups, wrong - wrong.mean())).sum())
-        upper = self.rows.weight * max(missed + _PROBE_CONFIDENCE * error, missed / _CLASS_SHARE)
+        # The fewer the real rows, the less they show of the places where fresh ones will lie.
+        doubt = 1 + _PROBE_CONFIDENCE / math.sqrt(self.rows.groups.max() + 1)
+        upper = self.rows.weight * doubt * max(missed + _PROBE_CONFIDENCE * error, missed / _CLASS_SHARE)
         return float(_excess(upper, len(wrong) * self.goal.miss))
 
     def _excess_by_input(self, wrong: Array) -> float:

@@ -27,10 +27,12 @@ class Probes:
         self._data, self._domain, self._tails, self._rng = data, domain, domain.tails, rng
         self._spreads = data[:: len(data) // (16 * _MOST_ROWS) + 1].std(axis=0)
         self._units = np.where(self._spreads > 0, self._spreads, 1)
-        independent = _independent_rows(data[:_MOST_ROWS]) * max(len(data) / _MOST_ROWS, 1)
-        self._bandwidth = max(_BANDWIDTH * len(data) ** -0.2, _DRIFT / math.sqrt(independent))
-        self._unseen = min(_UNSEEN / (len(data) + 1), 0.1)
-        self._radii = fit_tails(self._radius(data[: 16 * _MOST_ROWS])[:, None])
+        distinct = data[:: domain.autocorrelation.stride]
+        self._bandwidth = max(
+            _BANDWIDTH * len(distinct) ** -0.2, _DRIFT / math.sqrt(domain.autocorrelation.independent)
+        )
+        self._unseen = min(_UNSEEN / (len(distinct) + 1), 0.1)
+        self._radii = fit_tails(self._radius(distinct[:: len(distinct) // (16 * _MOST_ROWS) + 1])[:, None])
 
     def around(self, anchors: Floats, count: int) -> tuple[Floats, Integers]:
         """The probes, and the anchor of each. They depend on no other real row, but through its statistics."""
@@ -105,13 +107,3 @@ class Probes:
         directions = np.linalg.svd(sample[:half], full_matrices=False)[2][: half // 2]
         rest = sample[half:] - sample[half:] @ directions.T @ directions
         return np.sqrt(np.square(rest).mean(axis=0)) * self._spreads
-
-
-def _independent_rows(rows: Floats) -> float:
-    """How many independent rows these are worth, where they follow each other in time."""
-    centred = (rows - rows.mean(axis=0))[:, np.ptp(rows, axis=0) > 0]
-    if not centred.size:
-        return len(rows)
-    correlations = (centred[1:] * centred[:-1]).sum(axis=0) / np.square(centred).sum(axis=0)
-    correlation = max(float(np.median(correlations)), 0)
-    return max(len(rows) * (1 - correlation) / (1 + correlation), 2)

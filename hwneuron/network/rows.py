@@ -69,7 +69,7 @@ def from_data(data: Floats, domain: Domain, count: int, miss: float, rng: np.ran
     probes = Probes(data, domain, rng)
 
     judging = []
-    if cut * miss < ENOUGH_MISSES:
+    if cut / domain.autocorrelation.stride * miss < ENOUGH_MISSES:
         for anchors in filter(len, (real, fitting)):
             values, groups = probes.around(anchors, capped(rows_to_judge(miss), features))
             judging.append(Rows(values, "synthetic", groups))

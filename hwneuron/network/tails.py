@@ -41,7 +41,7 @@ def fit_tails(values: Floats) -> Tails:
     ordered = np.sort(values, axis=0)
     centre = ordered[len(ordered) // 2]
     wanted = math.ceil(1.2 * math.sqrt(len(ordered)))
-    outermost = np.array([centre - ordered[: 2 * wanted], ordered[: -2 * wanted - 1 : -1] - centre])
+    outermost = np.array([centre - ordered[: 2 * wanted], ordered[: -2 * wanted - 1 : -1] - centre]).clip(0)
     # A sparse column has few values off its centre, and the outer half of those are its tail.
     counts = np.count_nonzero(outermost, axis=1) // 2
     starts = np.take_along_axis(outermost, counts[:, None], axis=1)[:, 0]

@@ -10,6 +10,7 @@ from scipy.special import expit
 
 import hwneuron as hw
 from tests.network.models import fresh, quick, random_model
+from tests.oracle import FLOAT
 
 UNLIKE = hw.Layer([[2000, 0], [0, 1]], [1000, 0])
 BYTES = np.array(list(itertools.product(range(256), repeat=2)))
@@ -85,7 +86,7 @@ def test_steps_after_other_neurons_and_with_any_weights_are_exact(seed, whole):
     if whole:
         first, second = rng.integers(-5, 6, (3, 3)), rng.integers(-4, 5, (3, 2)) / 4
         layers = [hw.Layer(first, 1, "relu"), hw.Layer(second, -3, "sign")]
-        wanted = np.sign(np.maximum(x @ first + 1, 0) @ second - 3)
+        wanted = FLOAT["sign"](np.maximum(x @ first + 1, 0) @ second - 3)
     else:
         weights = rng.normal(size=(3, 2))
         layers, wanted = [hw.Layer(weights, 0.1, "step")], x @ weights >= -0.1

@@ -55,7 +55,7 @@ def test_an_output_that_saturates_is_said_to():
 
 @pytest.mark.parametrize("output", ["scores", "class"])
 def test_an_error_that_the_widths_do_not_explain_is_no_success(output, monkeypatch):
-    network = random_model(7, [4, 6, 3], [["relu"], ["linear"]])[0]
+    network = random_model(3, [4, 12, 3], [["relu"], ["linear"]])[0]
     quick(network, ranges="-1:1", weight_bits=14, output=output)
     sound = uniform.Uniform.__init__
     monkeypatch.setattr(uniform.Uniform, "__init__", lambda self, bits, *rest: sound(self, 4, *rest))
