@@ -1,7 +1,7 @@
 """The errors that a user can act on. Anything else that is raised is a fault in hwneuron."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 class HwneuronError(Exception):
@@ -32,10 +32,6 @@ class TargetError(HwneuronError):
 
 class VerificationError(HwneuronError):
     """The HDL does not do what the emulator does."""
-
-
-def listed(items: Sequence[object], most: int = 6) -> str:
-    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str], meant: str | None = None) -> InputError:

@@ -55,6 +55,7 @@ def build(
     parameters: Mapping[str, Any] | None = None,
     data: Any = None,
     label: Any = None,
+    drop_missing: bool = False,
     test: Any = None,
     ranges: Any = None,
     head: str | None = None,
@@ -63,7 +64,7 @@ def build(
     weight_bits: int | None = None,
     signal_bits: int | None = None,
     method: str = "auto",
-    max_error: float | str | Sequence[float] | Mapping[str, float] | None = None,
+    max_error: float | str | Sequence[float | str] | Mapping[str, float] | None = None,
     clip: bool = False,
     monotone: bool = False,
     effort: str = "normal",
@@ -128,6 +129,7 @@ def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request]
         output_name=tuple(map(str, np.atleast_1d(given.output_name or ()))) or None,
         data=given.data,
         label=given.label,
+        drop_missing=bool(given.drop_missing),
         test=given.test,
         range=read_ranges(given.ranges) or None,
         agreement=checked(real, "agreement"),
@@ -155,6 +157,8 @@ def prepare(source: Source, **options: Any) -> tuple[Request, Callable[[Request]
     )
     if not model_file(source):
         request.refuse("anything but an ONNX file", "output_name")
+    if request.dsp and not request.interval:
+        raise InputError("--dsp does not apply to a design of LUTs alone. Only a network with --interval uses DSPs.")
     check_timing_request(request)
     return request, make
 

@@ -29,8 +29,6 @@ def read_function(source: str | Activation | Callable[..., Any], parameters: Map
 
 def build_function(function: Activation, request: Request) -> FunctionDesign:
     request.refuse("a function", "channels", *NETWORK_OPTIONS)
-    if request.dsp:
-        raise InputError("--dsp does not apply to a function, whose core is made of LUTs alone. Leave it out.")
     problem = pose(function.shape, request.input, request.output, request.clip)
     interface = Interface(request.top, (Field(INPUT, problem.input),), (Field(OUTPUT, problem.output),))
     strategy = replace(request.strategy, referee=partial(circuit_area, interface=interface, device=request.part))

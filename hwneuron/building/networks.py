@@ -1,6 +1,8 @@
 """Building a network."""
 
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 
 from hwneuron.building.goals import goal_of, port_names
 from hwneuron.building.request import Request
@@ -27,8 +29,6 @@ def build_network(network: Network, source: str, request: Request) -> Design:
     request.refuse("a network", "clip", "monotone", "channels")
     if network.is_stochastic:
         request.refuse("a network of stochastic neurons", "axis", "axis_width", "interval")
-    if not request.interval:
-        request.refuse("a fully parallel network, which has no multiplier; add --interval", "dsp")
     if request.parameters or request.method in ("direct", "plan"):
         raise InputError("a network has no parameters to set, and its cores are by auto, table, pwl or quadratic.")
     samples, tests = _read_rows(network, request)
@@ -73,17 +73,17 @@ def build_network(network: Network, source: str, request: Request) -> Design:
 
 def _read_rows(network: Network, request: Request) -> tuple[Samples, Samples]:
     """The sample, and the test rows. A column of labels is looked for in both; `test` may also be (rows, labels)."""
+    read = partial(read_samples, drop_missing=request.drop_missing)
     if request.test is None:
-        return read_samples(request.data, request.label, network), Samples()
-    column = request.label if isinstance(request.label, str | int) else None
-    samples = read_samples(
-        request.data, None if request.data is None and column is not None else request.label, network
+        return read(request.data, request.label, network), Samples()
+    column = request.label if isinstance(request.label, str | Integral) else None
+    samples = (
+        Samples() if request.data is None and request.label is column else read(request.data, request.label, network)
     )
-    rows, labels = (
-        request.test if isinstance(request.test, tuple) and len(request.test) == 2 else (request.test, column)
-    )
+    paired = isinstance(request.test, tuple) and len(request.test) == 2
+    rows, labels = request.test if paired else (request.test, column)
     # The test rows' columns go by the names that the ports have from the sample's header.
-    return samples, read_samples(rows, labels, network.replace(inputs=network.inputs or samples.names))
+    return samples, read(rows, labels, network.replace(inputs=network.inputs or samples.names))
 
 
 def _details(result: QuantisationResult, goal: QuantisationGoal) -> str:

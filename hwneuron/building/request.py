@@ -16,7 +16,7 @@ from hwneuron.fixed import Format
 # These hold an option's values where the ports have their own, as only a network's can.
 PER_PORT = {"inputs": "input", "outputs": "output", "max_errors": "max_error"}
 NETWORK_OPTIONS = (
-    *("head", "output_name", "data", "label", "test", "range"),
+    *("head", "output_name", "data", "label", "drop_missing", "test", "range"),
     *("agreement", "weight_bits", "signal_bits", "interval", *PER_PORT),
 )
 _DEFAULTS = {"method": "auto", "effort": "normal", "seed": 0}
@@ -36,6 +36,7 @@ class Request:
     output_name: tuple[str, ...] | None
     data: Any
     label: Any
+    drop_missing: bool
     test: Any
     range: PerPort[Span] | None
     agreement: float | None

@@ -14,7 +14,6 @@ from hwneuron.data.arrays import read_array
 from hwneuron.data.columns import own_names
 from hwneuron.data.numbers import NumberReader
 from hwneuron.data.rows import Places, Selection
-from hwneuron.design.batch import weightless_inputs
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats
 from hwneuron.network import Network
@@ -61,7 +60,7 @@ def read_samples(
         label=column,
         labels=None if label is None or column is not None else _listed_labels(label, training=ignore is not None),
         ignore=ignore or (),
-        unread=weightless_inputs(network) if network and ignore is None else (),
+        unread=network.weightless_inputs if network and ignore is None else (),
         drop_missing=drop_missing,
         any_label=any_label,
     )
@@ -145,23 +144,3 @@ def _steps_by_one(values: Floats, dropped: int) -> bool:
     """But for the gaps that this many dropped rows have left."""
     gaps = np.diff(values) - 1
     return bool((gaps >= 0).all() and (gaps % 1 == 0).all() and gaps.sum() <= dropped)
-
-
-def read_ranges(given: Any, count: int) -> Floats | None:
-    """From "LO:HI,LO:HI", a pair, or pairs: one for all the inputs, or one for each."""
-    if given is None:
-        return None
-    try:
-        text = given.replace("\N{MINUS SIGN}", "-").strip(" ,;") if isinstance(given, str) else None
-        pairs = np.array(
-            given if text is None else [part.split(":") for part in re.split("[,;]", text)], np.float64, ndmin=2
-        )
-    except (TypeError, ValueError):
-        pairs = np.empty((0, 0))
-    if pairs.shape[1:] != (2,) or not (abs(pairs) <= _LARGEST).all():
-        raise InputError(f"ranges are written LO:HI or LO:HI,LO:HI,..., with decimal points, and not {given!r}.")
-    if len(pairs) not in (1, count):
-        raise InputError(f"the model has {count} inputs, so it takes one range or {count}, and not {len(pairs)}.")
-    if (backwards := pairs[pairs[:, 0] > pairs[:, 1]]).size:
-        raise InputError("the range {:g}:{:g} ends below its start.".format(*backwards[0]))
-    return np.broadcast_to(pairs, (count, 2)).T.copy()

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import hwneuron as hw
-from hwneuron.cli.app import Device, Json, Label, Simulator, Target, app, read_settings, show
+from hwneuron.cli.app import Device, DropMissing, Json, Label, Simulator, Target, app, read_settings, show
 from hwneuron.cli.status import status_line
 
 
@@ -29,6 +29,7 @@ def build(
     ] = None,
     data: Annotated[Path | None, Option(metavar="FILE", help="A model's sample rows: CSV or .npy.")] = None,
     label: Label = None,
+    drop_missing: DropMissing = False,
     test: Annotated[Path | None, Option(metavar="FILE", help="Rows that a model is only reported on.")] = None,
     ranges: Annotated[
         list[str] | None,
@@ -99,6 +100,7 @@ def build(
             parameters=parameters,
             data=data,
             label=label,
+            drop_missing=drop_missing,
             test=test,
             ranges=ranges,
             head=head,

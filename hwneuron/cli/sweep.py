@@ -7,7 +7,19 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import hwneuron as hw
-from hwneuron.cli.app import INTERRUPTED, Device, Jobs, Json, Label, Scheduler, Target, app, read_settings, show
+from hwneuron.cli.app import (
+    INTERRUPTED,
+    Device,
+    DropMissing,
+    Jobs,
+    Json,
+    Label,
+    Scheduler,
+    Target,
+    app,
+    read_settings,
+    show,
+)
 
 Values = list[str] | None
 
@@ -37,6 +49,7 @@ def sweep(
     ] = None,
     data: Annotated[Path | None, Option(metavar="FILE", help="A model's sample rows: CSV or .npy.")] = None,
     label: Label = None,
+    drop_missing: DropMissing = False,
     ranges: Annotated[
         Values,
         Option(
@@ -94,6 +107,7 @@ def sweep(
         parameters=parameters,
         data=data,
         label=label,
+        drop_missing=drop_missing,
         ranges=ranges,
         head=head,
         output_name=output_name,

@@ -14,7 +14,6 @@ from hwneuron.design.stochastic import StochasticDesign
 from hwneuron.errors import InputError
 from hwneuron.fixed import Integers, Overflow, Rounding
 from hwneuron.fixed.rounding import DEFAULT_MODES
-from hwneuron.network import Network
 
 # Beyond these widths, float64 would lose digits that decide an input's rounding, or bits of an output.
 _FLOAT_INPUT_BITS, _FLOAT_OUTPUT_BITS = 32, 53
@@ -32,10 +31,6 @@ class InputFile(NamedTuple):
     path: Path | None
     label: str | None = None  # a column to leave out
     drop_missing: bool = False
-
-
-def weightless_inputs(network: Network) -> list[int]:
-    return np.flatnonzero(~network.layers[0].weights.any(axis=1)).tolist()
 
 
 def run_file(design: Design, file: InputFile, codes: bool, rounding: Rounding, overflow: Overflow) -> Results:
@@ -94,7 +89,7 @@ def _read(design: Design, file: InputFile, exact: bool) -> Rows:
         exact,
         file.label,
         aliases=aliases,
-        unread=weightless_inputs(design.network) if isinstance(design, NetworkDesign) else (),
+        unread=design.network.weightless_inputs if isinstance(design, NetworkDesign) else (),
         read_labels=False,
         drop_missing=file.drop_missing,
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from hwneuron.eda.space import check_space
 from hwneuron.errors import ToolError
 
 _LINES_SHOWN = 12
@@ -34,7 +35,7 @@ def run(
     command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Both output streams come back in `stdout`."""
-    return subprocess.run(
+    result = subprocess.run(
         command,
         cwd=folder,
         env=environment,
@@ -45,6 +46,8 @@ def run(
         errors="replace",
         check=False,
     )
+    check_space(folder, result.stdout)
+    return result
 
 
 def last_lines(result: subprocess.CompletedProcess[str]) -> str:

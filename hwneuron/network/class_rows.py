@@ -73,7 +73,7 @@ def _weighted(rows: Rows, leads: Leads, real_leads: Floats, miss: float) -> Rows
 
 def _depth(real_leads: Floats) -> float:
     """The mean lead of a class whose rows thin out exponentially from the density that they have at its boundary."""
-    inside = np.count_nonzero(real_leads > 0)
+    inside = int(np.count_nonzero(real_leads > 0))
     count = min(max(_NEIGHBOURS, inside // 3), len(real_leads))
     width = np.partition(abs(real_leads), count - 1)[count - 1] or abs(real_leads).mean()
     return float(2 * width * _at_least(np.array(inside)) / (count + 1.3 * math.sqrt(count)))

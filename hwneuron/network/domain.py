@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwneuron.errors import InputError, listed
+from hwneuron.data.columns import listed
+from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format
 from hwneuron.network.autocorrelation import Autocorrelation, autocorrelation
 from hwneuron.network.goal import QuantisationGoal
@@ -21,7 +22,7 @@ _GRID_ROWS, _GRID_BITS = 30, 4
 _FEWEST_CODES = 16
 _SELDOM = 20  # rows in which an input leaves its usual value
 _SURE_OF_A_BOUND = 4  # values that a tail would have put beyond it
-_SURE_OF_A_TOP = 30  # values near it
+_AT_THE_BOTTOM, _AT_THE_TOP = 0.1, 6  # a share of all the values; and rows of one input
 _NO_SAMPLE = Autocorrelation(0, 1)
 
 
@@ -57,7 +58,7 @@ def stated_domain(layers: Sequence[Layer], goal: QuantisationGoal) -> Domain:
         )
     limits[:, unknown] = [[0], [1]]
     weighed = _weighed(layers, limits)
-    if (missing := np.flatnonzero(unknown & weighed)).size:
+    if missing := np.flatnonzero(unknown & weighed).tolist():
         raise InputError(
             f"there is no range for {listed([goal.input_names[i] for i in missing])}. Add one for each such input, or "
             "--range LO:HI for all the others."
@@ -127,7 +128,7 @@ def _hull(first: Floats, second: Floats) -> Floats:
 
 
 def _off_grid(limits: Floats, grids: Floats) -> Array:
-    return (limits % np.where(grids > 0, grids, 1)).any(axis=0)
+    return np.count_nonzero(limits % np.where(grids > 0, grids, 1), axis=0) > 0
 
 
 def _stated_grid(span: tuple[float, float] | None, number: Format | None) -> float:
@@ -158,9 +159,11 @@ def _shared_bounds(sample: Floats, seen: Floats) -> Floats | None:
     near_the_top = high - 0.05 * (high - low)
     filling = np.count_nonzero((seen[0] == low) & (seen[1] >= near_the_top))
     varying = np.count_nonzero(seen[0] < seen[1])
-    if low == high or filling < max(4, varying / 2) or np.count_nonzero(sample >= near_the_top) < _SURE_OF_A_TOP:
+    if low == high or filling < max(4, varying / 2):
         return None
-    return np.array([low, high])
+    # The windows of a time series share their extremes too, but values do not pile up there.
+    piled = np.mean(sample == low) >= _AT_THE_BOTTOM and (sample >= near_the_top).sum(axis=0).max() >= _AT_THE_TOP
+    return np.array([low, high]) if piled else None
 
 
 def _round_bounds(seen: Floats, tails: Tails, rows: float) -> Floats:
@@ -205,6 +208,6 @@ def _common_range(seen: Floats) -> Floats | None:
         return None
     typical = np.median(seen, axis=1, keepdims=True)
     alike = (abs(seen - typical) <= np.ptp(typical) / 4).all(axis=0)
-    if alike.sum() <= len(alike) / 2:
+    if alike.sum() <= seen.shape[1] / 2:
         return None
     return np.array([seen[0, alike].min(), seen[1, alike].max()])

@@ -39,11 +39,11 @@ def common_unit(values: Floats, tolerance: float = 1e-11) -> float | None:
 
 def feeding_steps(student: Student) -> list[Array]:
     """For the inputs, and then for each layer: which signals are steps, or reach one through straight neurons."""
-    found = [np.zeros(len(student.biases[-1]), bool)]
+    found: list[Array] = [np.zeros(len(student.biases[-1]), bool)]
     for weights, kinds in zip(student.weights[::-1], student.activations[::-1], strict=True):
         straight = np.array([kind.name in ("linear", "relu") for kind in kinds])
         found[0] = (found[0] & straight) | np.array(list(map(is_step, kinds)))
-        found.insert(0, weights[:, found[0]].any(axis=1))
+        found.insert(0, np.count_nonzero(weights[:, found[0]], axis=1) > 0)
     return found
 
 

@@ -199,6 +199,11 @@ class Network:
         return [len(self.layers[0].weights), *map(len, self.layers)]
 
     @property
+    def weightless_inputs(self) -> list[int]:
+        """Their columns may hold anything, text included."""
+        return np.flatnonzero(~self.layers[0].weights.any(axis=1)).tolist()
+
+    @property
     def class_count(self) -> int:
         return max(self.sizes[-1], 2)
 
@@ -280,7 +285,7 @@ class Network:
 
     def _by_rows(self, x: ArrayLike, compute: Callable[[Floats], Floats]) -> Floats:
         taken, *_, given = self.sizes
-        values = real_array(in_order(x, self.inputs or default_names(taken)))
+        values = real_array(in_order(x, self.inputs or default_names(taken), self.weightless_inputs))
         try:
             values = values.astype(np.float64, copy=False)
         except (TypeError, ValueError) as error:

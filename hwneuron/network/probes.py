@@ -79,7 +79,7 @@ class Probes:
         chosen, sides = self._rng.integers(len(rows), size=count), self._rng.integers(2, size=count)
         chances = self._unseen / 2 * (1 - self._rng.random(count))
         far = self._tails.centre[columns] + SIGNS[sides, 0] * self._tails.distance(chances, (sides, columns))
-        bounded = np.isfinite(self._domain.bounds).all(axis=0)[columns]
+        bounded = np.isfinite(self._domain.bounds[:, columns]).all(axis=0)
         rows[chosen, columns] = np.where(bounded, self._rng.uniform(*self._domain.limits[:, columns]), far)
 
     def _radius(self, rows: Floats) -> Floats:

@@ -28,7 +28,7 @@ from hwneuron.network.rounding import Rounding
 from hwneuron.network.search import BUDGETS, Search, Trial
 from hwneuron.network.shortfall import lost_message, shortfall
 from hwneuron.network.stages import Cored, Sliced
-from hwneuron.network.student import Student
+from hwneuron.network.student import Array, Student
 from hwneuron.network.trained import trained_inputs, trained_layers
 from hwneuron.network.uniform import Uniform
 
@@ -191,14 +191,14 @@ class _Job:
         ends: list[Ends] = ["held" if holds else "free" if saturable else "near" for holds in held]
         fixed = list(goal.input_formats)
         for index in np.flatnonzero(feeding_steps(teacher)[0] & (domain.grids > 0)):
-            fixed[index] = fixed[index] or on_grid(*split.limits[:, index], domain.grids[index])
+            fixed[index] = fixed[index] or on_grid(split.limits[0, index], split.limits[1, index], domain.grids[index])
         formats = InputFormats(examples, split.limits, ends, fixed)
         rounding = Rounding(examples, formats, goal.output, self._cores)
         search = Search(teacher, rounding, self._whole, self._excess, BUDGETS[goal.effort], abs(self._strategy.seed))
         return search.run(tolerance)
 
 
-def _without_inputs(layers: Sequence[Layer], unread: Floats, row: Floats) -> list[Layer]:
+def _without_inputs(layers: Sequence[Layer], unread: Array, row: Floats) -> list[Layer]:
     """The first layer takes the `unread` inputs as they are in this row."""
     first, *others = layers
     biases = first.biases + (row * unread) @ first.weights

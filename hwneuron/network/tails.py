@@ -5,11 +5,12 @@ and each doubling of a range costs only a bit.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hwneuron.fixed import Floats, Integers
+from hwneuron.network.student import Array
 
 SIGNS = np.array([[-1.0], [1.0]])  # of the lower and the upper tail
 _FEWEST_VALUES = 3  # to estimate an index from
@@ -25,9 +26,9 @@ class Tails(NamedTuple):
     shares: Floats
     indexes: Floats
 
-    def distance(self, chance: float | Floats, where: object = ...) -> Floats:
+    def distance(self, chance: float | Floats, where: Any = ...) -> Floats:
         """From the centre to what a fresh value passes with this chance. `where` indexes the sides and columns."""
-        starts, shares, indexes = (part[where] for part in self[1:])  # type: ignore[index]
+        starts, shares, indexes = (part[where] for part in self[1:])
         return starts * np.maximum(shares / chance, 1) ** indexes
 
     def chance(self, distance: Floats) -> Floats:
@@ -67,7 +68,7 @@ def with_extremes(values: Floats, count: int) -> tuple[Integers, Floats]:
     return np.concatenate([some, order[:outer], order[-outer:]]), shares
 
 
-def _steadied(own: Floats, known: Floats, errors: Floats) -> Floats:
+def _steadied(own: Floats, known: Array, errors: Floats) -> Floats:
     """Among many short tails, some look light by chance and some heavy. `errors` are relative standard errors."""
     usual = own[known].mean() if known.any() else 0.0
     raised = np.clip(usual, own / (1 + errors), own * (1 + 3 * errors)) * (1 + errors / 3)

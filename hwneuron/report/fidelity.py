@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hwneuron.errors import listed
+from hwneuron.data.columns import listed
 from hwneuron.report.summary import ROW_KINDS, Row, Summary
 
 _KINDS = ROW_KINDS | {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hwneuron.errors import listed
+from hwneuron.data.columns import listed
 from hwneuron.report.fidelity import accuracy_rows, each_rows, finding_text, rows_of_the_test, target_text
 from hwneuron.report.fit import fit_text
 from hwneuron.report.hardware import design_report, target_card

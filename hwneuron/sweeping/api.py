@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from hwneuron.building.api import Source, build, model_file, model_object, prepare, read_model
 from hwneuron.building.request import Request
+from hwneuron.design import Design
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.network.quantised import Output
 from hwneuron.parallel import Failure, Workers
@@ -27,7 +28,19 @@ from hwneuron.sweeping.work import Figures, Results, Search, Synthesise, Work, s
 
 _LOG = logging.getLogger(__name__)
 _FIXED = (
-    *("parameters", "data", "label", "ranges", "head", "output_name", "clip", "monotone", "effort", "seed"),
+    *(
+        "parameters",
+        "data",
+        "label",
+        "drop_missing",
+        "ranges",
+        "head",
+        "output_name",
+        "clip",
+        "monotone",
+        "effort",
+        "seed",
+    ),
     *("target", "device", "axis", "axis_width", "dsp", "name"),
 )
 
@@ -99,8 +112,9 @@ def _read(
         raise InputError("a sweep takes a function or a model. Build a stochastic unit with `build`.")
     path, network = model_file(source), model_object(source)
     source = network or source
-    rebuild = partial(build, source, **fixed)
-    requests = [prepare(source, **fixed, **place)[0] for place in places]
+    shares = any("interval" in place for place in places)
+    rebuild = partial(_build_point, source, shares, **fixed)
+    requests = [prepare(source, **_of_point({**fixed, **place}, shares))[0] for place in places]
     if network := read_model(path, requests[0]) if path else network:
         from hwneuron.sweeping.models import ModelSubject  # its search takes a moment to load
 
@@ -112,6 +126,15 @@ def _read(
     requests = [replace(request, range=None) for request in requests]
     function = FunctionSubject(source, requests, ranges)
     return function, requests, partial(rebuild, ranges=None)
+
+
+def _of_point(options: dict[str, Any], some_share: bool) -> dict[str, Any]:
+    """Where only some points share multipliers, --dsp is for those."""
+    return options | {"dsp": None} if some_share and "interval" not in options else options
+
+
+def _build_point(source: Source, some_share: bool, **options: Any) -> Design:
+    return build(source, **_of_point(options, some_share))
 
 
 class _Run:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from hwneuron.design.folder import sha256
+from hwneuron.design.folder import as_written, sha256
 from hwneuron.errors import InputError
 from hwneuron.parallel import code_digest
 
@@ -68,7 +68,7 @@ class SweepFolder:
     def _read(self) -> bool:
         if not os.path.lexists(self._journal):
             return False
-        first, *lines = self._journal.read_bytes().split(b"\n")
+        first, *lines = self._journal.read_bytes().replace(b"\r\n", b"\n").split(b"\n")
         if first != _FIRST_LINE:
             raise _foreign(self._journal)
         for line in lines:
@@ -82,8 +82,11 @@ class SweepFolder:
 
     def _check_ours(self) -> None:
         for path in (self.path / TABLE, self.path / PLOT):
-            if os.path.lexists(path) and not (path.is_file() and sha256(path.read_bytes()) in self._written):
+            if os.path.lexists(path) and not (path.is_file() and self._is_ours(path.read_bytes())):
                 raise _foreign(path)
+
+    def _is_ours(self, content: bytes) -> bool:
+        return any(as_written(content, digest) is not None for digest in self._written)
 
     def _append(self, entry: Mapping[str, Any]) -> None:
         with self._writing(), self._journal.open("a+b") as journal:

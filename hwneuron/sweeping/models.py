@@ -40,7 +40,7 @@ class ModelSubject:
         self._network, self._head, self._label = network, heads.pop(), label
         if isinstance(data, str | os.PathLike) and Path(data).is_fifo():
             raise InputError(f"{data} is a pipe, which each point's command could not read again. Save it as a file.")
-        samples = read_samples(data, label, network)
+        samples = read_samples(data, label, network, drop_missing=first.drop_missing)
         for request in requests:  # for the mistakes that `build` would name
             goal_of(network, request, samples._replace(values=None))
         # With neither data nor ranges, the rows are codes of the inputs, which all the points must then share.
@@ -88,7 +88,7 @@ class ModelSubject:
     def errors(self, design: Design) -> dict[str, float | None]:
         assert isinstance(design, NetworkDesign)
         with self._readable() as data:
-            samples = read_samples(data, self._label, self._network)
+            samples = read_samples(data, self._label, self._network, drop_missing=self._common.drop_missing)
             x = self._rows(goal_of(self._network, self._common, samples)).values
         errors = abs(design.run(x) - design.reference(x)).reshape(len(x), -1)
         score = (design.quantisation.get("labels") or {}).get("hardware")

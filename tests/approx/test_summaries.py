@@ -33,6 +33,6 @@ def test_saturation_is_said_and_kept(tmp_path):
 
 
 def test_dsp_blocks_are_refused():
-    with pytest.raises(hw.InputError, match="--dsp does not apply to a function"):
+    with pytest.raises(hw.InputError, match="--dsp does not apply to a design of LUTs alone"):
         quick("gelu", dsp=2, device="up5k")
     assert quick("relu", dsp=0).method == "direct"

@@ -163,6 +163,14 @@ def test_a_write_that_fails_keeps_the_earlier_file(command, folder):
             with_small_files("run", folder, "rows.csv", *options, stdout=printed)
 
 
+@pytest.mark.parametrize("words", ["verify rtl", "synth rtl", "build tanh --in s8f4 --effort low -o rtl"])
+def test_a_tool_whose_files_are_cut_short(command, words):
+    command("build sigmoid --in s8f4 --effort low --no-page -o rtl")
+    before = {path: path.read_bytes() for path in Path("rtl").iterdir()}
+    with_small_files(*words.split())
+    assert {path: path.read_bytes() for path in Path("rtl").iterdir()} == before
+
+
 def test_a_write_that_fails_keeps_the_earlier_model(command):
     Path("rows.csv").write_text("a,b,y\n" + "".join(f"{i % 7},{i % 5},{i / 8}\n" for i in range(40)))
     command("train rows.csv --label y --hidden 0 -o model.onnx")

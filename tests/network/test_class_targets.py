@@ -82,6 +82,13 @@ def test_correlated_features_keep_their_agreement(draw, rows):
     assert kept(design, x, x @ [19.1, -19.11] > -0.3) >= 0.99
 
 
+def test_the_windows_of_a_series_are_not_taken_for_pixels_with_one_range():
+    series = np.random.default_rng(0).normal(size=100_000)
+    x = np.lib.stride_tricks.sliding_window_view(series, 8)
+    design = quick(hw.Neuron(np.ones(8)), data=x[:200])
+    assert design.count_clipped(x) == 0
+
+
 def test_enough_real_rows_judge_alone_and_the_design_is_no_better_than_asked():
     rng = np.random.default_rng(0)
     centres = rng.normal(0, 0.9, (4, 24))

@@ -128,3 +128,4 @@ def test_the_model_is_built_and_run_on_the_same_table(tmp_path, capsys, hidden):
     printed = capsys.readouterr().out.split()
     assert np.mean(np.array(printed) == KINDS) > 0.9
     assert design.predict(pd.DataFrame(cells()).iloc[:, :-1]).tolist() == printed
+    assert training.network.predict(pd.DataFrame(cells()).iloc[:, :-1]).shape == (150,)
