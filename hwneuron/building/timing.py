@@ -102,8 +102,8 @@ def _pipelined(design: Design, pipeliner: Pipeliner, stages: int, request: Reque
     interface = replace(design.interface, clock=CLOCK, reset=RESET, latency=stages)
     piped = replace(design, circuit=pipeliner.circuit(stages), interface=interface)
     # The error was measured before the pass, and carries over only if the pass changed no result.
-    count = design.stored_vectors
-    inputs = {name: codes for name, codes in design.stimulus(count).items() if name in design.circuit.inputs}
+    count = piped.stored_vectors
+    inputs = {name: codes for name, codes in piped.stimulus(count).items() if name in design.circuit.inputs}
     before, after = (with_outputs(d.circuit, d.interface, inputs, count, stages).codes for d in (design, piped))
     if not all(np.array_equal(before[name][:count], after[name][stages:]) for name in design.circuit.outputs):
         raise AssertionError("pipelining changed the circuit's results")

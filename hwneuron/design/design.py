@@ -175,9 +175,10 @@ class Design(ABC):
         return needed
 
     def _default_vectors(self, simulator: Simulator, vcd: Path | None) -> int:
+        usual = self._usual_vectors(simulator)
         if vcd:
-            return min(self._within(STORED_VECTORS, self._usual_vectors(simulator)), STORED_VECTORS)
-        return self._within(simulator.samples, self._usual_vectors(simulator))
+            return self._within(STORED_VECTORS, min(usual, STORED_VECTORS), bool(self.edited))
+        return self._within(simulator.samples, usual, simulator.thorough or bool(self.edited))
 
     def _cosimulate(self, simulator: Simulator, vectors: int | None, vcd: Path | None) -> Verification:
         gate_level = simulator.subject == "netlist"
@@ -305,7 +306,7 @@ class Design(ABC):
     @property
     def stored_vectors(self) -> int:
         """How many the folder's testbench has."""
-        return self._within(STORED_VECTORS // 2, self._stored_vectors)
+        return self._within(STORED_VECTORS // 2, self._stored_vectors, thorough=True)
 
     def vectors(self, count: int) -> Vectors:
         return with_outputs(self.circuit, self.interface, self.stimulus(count), count, self.interface.latency)
@@ -368,9 +369,15 @@ class Design(ABC):
         reset[count // 8] = reset[count // 4 : count // 4 + 3] = count >= 16
         return {self.interface.reset: reset}
 
-    def _within(self, clocks: int, count: int) -> int:
+    def _within(self, clocks: int, count: int, thorough: bool) -> int:
         """Where a sample takes many clocks, there are fewer vectors."""
-        return count if self.interval <= _QUICK_INTERVAL else min(count, max(clocks // self.interval, _FEWEST_SAMPLES))
+        if self.interval > _QUICK_INTERVAL:
+            count = min(count, max(clocks // self.interval, _FEWEST_SAMPLES))
+        return count if count == self._distinct_inputs else max(count, self._fewest_vectors(thorough))
+
+    def _fewest_vectors(self, thorough: bool) -> int:
+        """With fewer, a check would miss too much. It is `thorough` in the folder's testbench."""
+        return 1
 
     @cached_property
     def _rows(self) -> RowRunner:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from hwneuron.design.design import Design
 from hwneuron.design.manifest import Source
+from hwneuron.design.patterns import Patterns, patterns_for
 from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.design.tables import TableRows
-from hwneuron.design.vectors import network_inputs
+from hwneuron.design.vectors import EXTREMES, every_input, network_inputs
 from hwneuron.eda.cosimulate import Simulator
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 NETWORK = "network.json"
 # Up to this many operands in all, a circuit gets all of a simulator's samples; beyond, fewer in proportion.
 _OPERANDS, _FEWEST_VECTORS, _STORED_VECTORS, _EXHAUSTIVE_BITS = 96, 200, 1 << 12, 12
+# The clocks for all the test patterns, and for those that expose nearly all the weights: about a minute of Icarus.
+_FEW_CLOCKS, _MOST_CLOCKS = 1 << 20, 1 << 21
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -115,9 +118,27 @@ class NetworkDesign(Design):
     def stimulus(self, count: int) -> dict[str, Integers]:
         formats = list(self.inputs.values())
         classify = self.run_codes if self.quantisation["output"] == "class" and not self.network.is_stochastic else None
-        columns = network_inputs(formats, count, count == self._distinct_inputs, classify)
+        if count == self._distinct_inputs:
+            columns = every_input(formats)
+        else:
+            columns = network_inputs(formats, count, self._patterns.rows, classify)
         applied = {field.name: column for field, column in zip(self.interface.inputs, columns, strict=True)}
         return applied | self._resets(count) if self.network.is_stochastic else applied
+
+    @cached_property
+    def _patterns(self) -> Patterns:
+        gives_classes = self.quantisation["output"] == "class" or (self.network.is_classifier and len(self.outputs) > 1)
+        return patterns_for(self.circuit, self.interface, self.network.class_count if gives_classes else 0)
+
+    def _fewest_vectors(self, thorough: bool) -> int:
+        patterns = self._patterns
+        if not thorough:
+            return patterns.for_neurons
+        return max(
+            patterns.for_neurons,
+            min(patterns.for_weights, _MOST_CLOCKS // self.interval),
+            min(len(patterns.rows) + EXTREMES, _FEW_CLOCKS // self.interval),
+        )
 
     def _usual_vectors(self, simulator: Simulator) -> int:
         return self._distinct_inputs or self._vectors_for(min(simulator.samples, 1 << 17))

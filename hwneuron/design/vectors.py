@@ -1,4 +1,4 @@
-"""Inputs for co-simulating a network. They come from its formats alone, so no row of the data reaches its folder."""
+"""Inputs for co-simulating a network. They come from its circuit and formats, so no row of the data is among them."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,31 +9,36 @@ from hwneuron.fixed.sampling import scatter
 
 _CANDIDATES, _BISECTIONS, _MOST_VALUES = 8, 12, 1 << 22
 _FEWEST_AT_ONCE = 1 << 12
+EXTREMES = 2  # the first random rows have every input at its lowest, and at its highest
 Classifier = Callable[[Integers], Integers]
 
 
-def network_inputs(
-    formats: Sequence[Format], count: int, exhaustive: bool, classify: Classifier | None
-) -> list[Integers]:
+def every_input(formats: Sequence[Format]) -> list[Integers]:
     """A column of codes for each input."""
-    if exhaustive:
-        return [grid.ravel() for grid in np.meshgrid(*(number.codes.values() for number in formats), indexing="ij")]
+    return [grid.ravel() for grid in np.meshgrid(*(number.codes.values() for number in formats), indexing="ij")]
+
+
+def network_inputs(
+    formats: Sequence[Format], count: int, patterns: Integers, classify: Classifier | None
+) -> list[Integers]:
+    """A column of codes for each input: the patterns first, and then random rows."""
     rng, size = np.random.default_rng(0), max(_MOST_VALUES // len(formats), _FEWEST_AT_ONCE)
     rows = np.empty((count, len(formats)), np.result_type(*(number.codes.dtype for number in formats)), order="F")
-    for start in range(0, count, size):
+    rows[: len(patterns)] = patterns[:count]
+    for start in range(len(patterns), count, size):
         rows[start : start + size] = _block(formats, min(size, count - start), classify, rng)
     return list(rows.T)
 
 
 def _block(formats: Sequence[Format], count: int, classify: Classifier | None, rng: np.random.Generator) -> Integers:
-    rows = _mixed(formats, count, rng)
+    rows = mixed_rows(formats, count, rng)
     if classify and count > 4 and rows.dtype != object:
-        pool = _mixed(formats, max(min(_CANDIDATES * count, _MOST_VALUES // len(formats)), count), rng)
+        pool = mixed_rows(formats, max(min(_CANDIDATES * count, _MOST_VALUES // len(formats)), count), rng)
         rows[count // 2 :] = _near_boundaries(pool, count - count // 2, classify, rng)
     return rows
 
 
-def _mixed(formats: Sequence[Format], count: int, rng: np.random.Generator) -> Integers:
+def mixed_rows(formats: Sequence[Format], count: int, rng: np.random.Generator) -> Integers:
     """Uniform rows, corners, and rows that are sparse or small, as real ones often are. The first two are extremes."""
     rows = np.column_stack([scatter(number.codes, count, rng) for number in formats])
     lo, hi = np.array([number.codes for number in formats], rows.dtype).T

@@ -22,14 +22,15 @@ class Simulator:
     samples: int
     reads_verilog: bool = True
     subject: str = "verilog"  # the text that it speaks for
+    thorough: bool = False  # whether it takes no fewer vectors than the folder's testbench, however long they take
 
 
 SIMULATORS = {
     simulator.name: simulator
     for simulator in (
         Simulator("builtin", "Yosys reads the Verilog and NumPy runs it", run_builtin, 24, 1 << 19),
-        Simulator("icarus", "Icarus Verilog runs the testbench", run_icarus, 18, 1 << 16),
-        Simulator("verilator", "Verilator runs the testbench", run_verilator, 22, 1 << 19),
+        Simulator("icarus", "Icarus Verilog runs the testbench", run_icarus, 18, 1 << 16, thorough=True),
+        Simulator("verilator", "Verilator runs the testbench", run_verilator, 22, 1 << 19, thorough=True),
         Simulator("ghdl", "GHDL runs the VHDL testbench", run_ghdl, 14, 1 << 12, False, "vhdl"),
         Simulator("myhdl", "MyHDL runs the blocks behind the Verilog", run_myhdl, 12, 1 << 12, False),
     )

@@ -1,0 +1,21 @@
+"""Finding where a step function first changes."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwneuron.fixed import Floats
+
+
+def first_change(changed: Callable[[Floats], NDArray[np.bool_]], limit: Floats) -> Floats:
+    """For each element, the least whole distance at which `changed` holds, or `limit` + 1 if it does not there."""
+    near = np.where(changed(limit), 0, limit)
+    far = np.where(near, limit + 1, limit) + (limit == 0)
+    for _ in range(math.frexp((far - near).max())[1]):
+        middle = np.floor((near + far) / 2)
+        found = changed(middle) & (middle > near)
+        near = np.where(found, near, middle)
+        far = np.where(found, middle, far)
+    return far
