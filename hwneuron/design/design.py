@@ -29,6 +29,7 @@ from hwneuron.eda.cosimulate import Simulator, require_for_edits
 from hwneuron.eda.devices import Device, choose_device
 from hwneuron.eda.fit import FitError, estimated_needs
 from hwneuron.eda.gates import as_gates, gate_simulator
+from hwneuron.eda.races import check_no_race
 from hwneuron.eda.synthesis import Synthesis, synthesise
 from hwneuron.errors import InputError, VerificationError
 from hwneuron.fixed import Floats, Format, Integers, Overflow, Rounding
@@ -154,6 +155,8 @@ class Design(ABC):
         if waves:
             check_not_a_design_file(waves)
         record = self._cosimulate(simulator, vectors, waves)
+        for file in self.sources.keys() & set(self.edited):
+            check_no_race(file, self.sources[file])
         for strict, file in self._simulators_for_edits(simulator).items():
             require_for_edits(strict, file)
             usual = self._default_vectors(strict, waves)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import hwneuron as hw
+from hwneuron.eda.races import check_no_race
 from tests.support import need
 
 EDITS = {
@@ -35,7 +36,7 @@ def edit(path, pattern, replacement, count=1):
 
 @pytest.mark.parametrize("simulator", ["builtin", "myhdl"])
 @pytest.mark.parametrize("kind", EDITS)
-def test_an_edit_that_icarus_fails_passes_nowhere(folder, kind, simulator):
+def test_an_edit_that_changes_a_simulation_passes_nowhere(folder, kind, simulator):
     need("icarus")
     edit(folder / "tanh.v", *EDITS[kind])
     with pytest.raises(hw.VerificationError):
@@ -49,6 +50,27 @@ def test_nor_in_a_simulator_that_ignores_it_or_reads_something_else(folder, opti
     edit(folder / "tanh.v", *EDITS["sensitivity"])
     with pytest.raises(hw.VerificationError):
         hw.verify(folder, **options)
+
+
+def test_a_race_fails_though_icarus_may_win_it(folder):
+    need("icarus")
+    edit(folder / "tanh.v", r"(\w+_stage\d) <= ", r"\1 = ")
+    with pytest.raises(hw.VerificationError, match=r"line \d+ of tanh\.v assigns \w+_stage\d with `=`.*Use `<=`"):
+        hw.verify(folder, "icarus")
+
+
+def test_a_blocks_own_variable_is_no_race(engine):
+    text = """module m(input clk, input [3:0] x, output reg [3:0] y);
+        reg [3:0] t;
+        always @(posedge clk) begin  // y = x
+            t = x + 1;
+            if (x == 1 || x <= 2 || x[0] != 0) y <= t;
+        end
+        endmodule"""
+    check_no_race("m.v", text)
+    check_no_race("engine.v", engine.verilog)
+    with pytest.raises(hw.VerificationError, match=r"line 5 of m\.v assigns y"):
+        check_no_race("m.v", text.replace("y <= t", "y[1:0] = t"))
 
 
 def test_edited_vhdl_is_simulated_too(folder):
