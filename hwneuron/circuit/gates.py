@@ -1,7 +1,7 @@
 """Small sums of operands that share their bits, as gates and with no carry chain.
 
-The bits of such a sum largely give each other away. ABC's `&mfs` finds that, and may feed one carry cell from another
-that Yosys listed after it, upon which `&verify` aborts. Each bit fits a LUT as it is, so the chain gained nothing.
+ABC finds that some bits of such a sum are constant or equal, and then aborts as `carries` describes. Each bit fits
+a LUT as it is, so the chain gained nothing.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,8 @@ from hwneuron.circuit.builder import Value, select
 from hwneuron.circuit.graph import Circuit, Node
 from hwneuron.circuit.passes import rewrite
 
-_LUT_INPUTS = 4
+# With the input of a gate after the sum, these fill one LUT.
+_FEW_BITS = 3
 # The bits that something depends on, each as a node's position and a place in its word.
 _Support = frozenset[tuple[int, int]]
 
@@ -54,14 +55,14 @@ class _Supports:
         for position, node in enumerate(nodes):
             if isinstance(node.op, ops.Add | ops.Subtract | ops.Select | ops.Bitwise):
                 found = frozenset().union(*map(self.of_word, node.args))
-                if len(found) <= _LUT_INPUTS:
+                if len(found) <= _FEW_BITS:
                     self.few[position] = found
 
     def of_word(self, position: int) -> _Support:
         found: _Support = frozenset()
         for place in range(self._nodes[position].range.width):
             found |= self._of_bit(position, place)
-            if len(found) > _LUT_INPUTS:
+            if len(found) > _FEW_BITS:
                 break
         return found
 

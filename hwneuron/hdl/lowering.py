@@ -9,6 +9,7 @@ from myhdl import ConcatSignal, SignalType, modbv
 
 from hwneuron.circuit import Circuit, Node, ops
 from hwneuron.circuit.adders import expand_sums
+from hwneuron.circuit.carries import without_top_carry_cells
 from hwneuron.circuit.gates import small_sums_as_gates
 from hwneuron.circuit.parts import BIT
 from hwneuron.circuit.passes import block_roms, expand_matrices
@@ -84,7 +85,7 @@ class Lowering:
         self._name_of = {id(wire): name for name, wire in ports.items()}
         self._signed_copies: dict[int, Wire] = {}
 
-        circuit = small_sums_as_gates(expand_matrices(expand_sums(circuit)))
+        circuit = without_top_carry_cells(small_sums_as_gates(expand_matrices(expand_sums(circuit))))
         self._nodes = circuit.nodes
         self._wires: list[Wire] = []
         if interface.reset and not interface.reset_level:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hwneuron.circuit import Builder, evaluate, ops, select
+from hwneuron.circuit.carries import without_top_carry_cells
 from hwneuron.circuit.gates import small_sums_as_gates
 from hwneuron.fixed import Range
 
@@ -13,7 +14,7 @@ def adders(circuit):
 
 
 @pytest.mark.parametrize("function", [operator.add, operator.sub])
-@pytest.mark.parametrize("limits", [Range(0, 7), Range(-4, 3), Range(-1, 2), Range(3, 5)])
+@pytest.mark.parametrize("limits", [Range(0, 3), Range(-2, 1), Range(-1, 1), Range(1, 3)])
 @pytest.mark.parametrize("shift", [-1, 1, 3])
 def test_a_sum_of_copies_of_a_short_word_is_the_same_in_gates(function, limits, shift):
     builder = Builder()
@@ -30,3 +31,16 @@ def test_wider_sums_and_those_of_unrelated_bits_keep_their_carry_chains():
     x = builder.input("x", Range(0, 31))
     circuit = builder.finish(wide=x + (x >> 1), apart=x.wrap(2) + (x >> 3), counted=x.wrap(3) + 1)
     assert adders(small_sums_as_gates(circuit)) == 3
+
+
+@pytest.mark.parametrize(
+    ("short", "long", "chain"), [(1, 6, 1), (3, 4, 2), (3, 7, 2), (7, 15, 3), (7, 31, 3), (2, 63, 4)]
+)
+def test_lone_top_bits_leave_the_carry_chain_and_the_sum_is_the_same(short, long, chain):
+    builder = Builder()
+    a, b, gate = (builder.input(name, Range(0, most)) for name, most in (("a", short), ("b", long), ("gate", 1)))
+    circuit = without_top_carry_cells(builder.finish(y=select(gate, a + b, a)))
+    (adder,) = (node for node in circuit.nodes if isinstance(node.op, ops.Add))
+    assert max(circuit.nodes[arg].range.width for arg in adder.args) == chain
+    xs, ys = (grid.ravel() for grid in np.meshgrid(range(short + 1), range(long + 1)))
+    assert evaluate(circuit, {"a": xs, "b": ys, "gate": np.ones_like(xs)})["y"].tolist() == (xs + ys).tolist()

@@ -135,6 +135,8 @@ def test_other_names_stay():
         *(("sigmoid", "s10f9", "normal", family) for family in ("ice40", "ecp5", "xilinx")),
         ("silu", "s10f10", "low", "ice40"),
         ("softplus", "s8f8", "low", "ice40"),
+        ("silu", "u7f6", "low", "ice40"),
+        ("tanh", "s10f10", "low", "ice40"),
     ],
 )
 def test_plain_yosys_takes_cores_whose_first_sums_share_their_bits(source, number, effort, family):

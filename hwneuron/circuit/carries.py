@@ -1,0 +1,44 @@
+"""Carry chains in a form that Yosys's default script can map.
+
+Where only one operand reaches a bit of a sum, that bit gives away the carry into it. ABC's `&mfs` may then use it in
+place of the bit below, in logic that feeds the next row of a multiplier. Yosys has listed the carry cell of that row
+earlier, so `&verify` finds the cells out of order, and aborts.
+"""
+
+from hwneuron.circuit import ops
+from hwneuron.circuit.builder import Value
+from hwneuron.circuit.graph import Circuit
+from hwneuron.circuit.passes import rewrite
+
+_SHORTEST_CHAIN = 3  # Yosys makes gates of any shorter sum
+_LONE_BITS = 2  # with the carry and the bit that selects the row, they fill one LUT
+
+
+def without_top_carry_cells(circuit: Circuit) -> Circuit:
+    """In each row of a multiplier, such top bits become gates after the chain. Each takes one LUT either way."""
+    nodes = circuit.nodes
+    chosen = {arg for node in nodes if isinstance(node.op, ops.Select) for arg in node.args[1:]}
+
+    def has_lone_top_bit(position: int) -> bool:
+        node = nodes[position]
+        if not isinstance(node.op, ops.Add) or node.range.width < _SHORTEST_CHAIN:
+            return False
+        short, long = sorted((nodes[arg].range for arg in node.args), key=lambda limits: limits.width)
+        return short.size > 1 and not (short.signed or long.signed) and short.width < long.width
+
+    rows = set(filter(has_lone_top_bit, chosen))
+
+    def rule(position: int, values: list[Value]) -> Value | None:
+        if position not in rows:
+            return None
+        node = nodes[position]
+        short, long = sorted((values[arg] for arg in node.args), key=lambda value: value.range.width)
+        name, first = node.name or node.op.kind, max(short.range.width, long.range.width - _LONE_BITS)
+        below = (short + long.wrap(first)).named(f"{name}_below")
+        carries = [below.bit(first)]
+        for place in range(first, node.range.width - 1):
+            carries.append((carries[-1] & long.bit(place)).named(f"{name}_carry"))
+        above = (long >> first ^ below.builder.pack(carries)).named(f"{name}_above")
+        return (above << first | below.wrap(first)).narrow(node.range)
+
+    return rewrite(circuit, rule) if rows else circuit
