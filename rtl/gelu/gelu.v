@@ -8,23 +8,18 @@
 // Generated with MyHDL by:
 //   hwneuron build gelu --in s10f6 --out s10f6
 
-// Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
+// Some bits go unread, a port may be named as a C++ keyword is, and there is no delay that would need a timescale.
 /* verilator lint_save */
-/* verilator lint_off WIDTH */
 /* verilator lint_off UNUSED */
 /* verilator lint_off SYMRSVDWORD */
-
-`timescale 1ns/10ps
+/* verilator lint_off TIMESCALEMOD */
 
 module gelu (
-    x,
-    y
+    input wire signed [9:0] x,
+    output wire signed [9:0] y
 );
 
-input signed [9:0] x;
-output signed [9:0] y;
-wire signed [9:0] y;
-
+// The statements run from the outputs back to the inputs.
 wire signed [3:0] x_high;
 wire [0:0] below_192;
 wire [8:0] position;
@@ -61,6 +56,15 @@ wire [2:0] slope;
 wire [0:0] row0;
 wire [0:0] first_row;
 wire [1:0] row1;
+wire [1:0] with_row1_differ;
+wire [0:0] row1_wrap;
+wire [0:0] with_row1_differ_wrap;
+wire [0:0] select_1;
+wire [0:0] row1_wrap_1;
+wire [0:0] with_row1_differ_wrap_1;
+wire [0:0] select_2;
+wire [2:0] with_row1_carries;
+wire [2:0] with_row1_differ_xor;
 wire [2:0] with_row1;
 wire [2:0] partial1;
 wire [3:0] with_row2;
@@ -84,59 +88,71 @@ assign cell_pack[0] = cell_12[0];
 assign slope[2] = cell_4[0];
 assign slope[1] = cell_2[0];
 assign slope[0] = cell_13[0];
-assign x_high = $signed(x >>> 6);
-assign below_192 = (x_high < 3);
-assign position = x[9-1:0];
-assign segment = position[9-1:3];
-assign offset0 = position[1-1:0];
-assign offset1 = position[2-1:1];
-assign offset2 = position[3-1:2];
-assign address0 = segment[1-1:0];
-assign address1 = segment[2-1:1];
-assign address2 = segment[3-1:2];
-assign address3 = segment[4-1:3];
-assign address4 = segment[5-1:4];
-assign address5 = segment[6-1:5];
-gelu__lut #(16'h8a11) cell_1_logic (cell_1, {address3, address1, address4, address2});
-gelu__lut #(16'hc04c) cell_2_logic (cell_2, {address2, address1, cell_1, address0});
-gelu__lut #(16'h6c49) cell_3_logic (cell_3, {address2, address0, address1, address3});
-gelu__lut #(16'h1111) cell_4_logic (cell_4, {cell_2, cell_2, cell_2, address5});
-gelu__lut #(16'hba76) cell_5_logic (cell_5, {cell_3, address2, cell_4, address4});
-gelu__lut #(16'h2222) cell_6_logic (cell_6, {cell_4, cell_4, cell_4, cell_5});
-gelu__lut #(16'hcfb0) cell_7_logic (cell_7, {cell_6, address4, cell_5, address1});
-gelu__lut #(16'h9af0) cell_8_logic (cell_8, {cell_4, cell_5, address1, address2});
-gelu__lut #(16'h32e2) cell_9_logic (cell_9, {cell_2, cell_8, address3, address1});
-gelu__lut #(16'he482) cell_10_logic (cell_10, {address4, cell_8, address2, address3});
-gelu__lut #(16'habd2) cell_11_logic (cell_11, {address5, address3, address2, cell_8});
-gelu__lut #(16'h4a29) cell_12_logic (cell_12, {address0, address3, cell_4, cell_1});
-gelu__lut #(16'h180c) cell_13_logic (cell_13, {address5, cell_12, cell_1, address4});
-gelu__lut #(16'h4087) cell_14_logic (cell_14, {cell_13, cell_10, cell_11, cell_9});
-gelu__lut #(16'hb272) cell_15_logic (cell_15, {cell_13, cell_9, cell_10, cell_4});
-gelu__lut #(16'h7c7c) cell_16_logic (cell_16, {address4, address4, cell_15, cell_14});
-gelu__lut #(16'hd601) cell_17_logic (cell_17, {cell_16, address0, address5, cell_13});
-assign base = cell_pack[9-1:0];
-assign row0 = (slope >>> 2);
-assign first_row = offset0 ? row0 : 0;
-assign row1 = (slope >>> 1);
-assign with_row1 = (first_row + row1);
-assign partial1 = offset1 ? with_row1 : first_row;
-assign with_row2 = (partial1 + slope);
-assign partial2 = offset2 ? with_row2 : partial1;
-assign partial2_signed = partial2;
-assign total = (base + partial2_signed);
-assign level = total[9-1:0];
-assign result = below_192 ? level : x;
-assign below_minus_192 = (x_high < (-3));
-assign result_1 = below_minus_192 ? 0 : result;
+assign with_row1_carries[2] = select_2[0];
+assign with_row1_carries[1] = select_1[0];
+assign with_row1_carries[0] = 1'b0;
 assign y = result_1;
+assign result_1 = below_minus_192 ? 10'd0 : result;
+assign below_minus_192 = x_high < -4'sd3;
+assign result = below_192 ? {level[8], level} : x;
+assign level = total[8:0];
+assign total = $signed({base[8], base}) + $signed({{5{partial2_signed[4]}}, partial2_signed});
+assign partial2_signed = {1'd0, partial2};
+assign partial2 = offset2 ? with_row2 : {1'd0, partial1};
+assign with_row2 = {1'd0, partial1} + {1'd0, slope};
+assign partial1 = offset1 ? with_row1 : {2'd0, first_row};
+assign with_row1 = with_row1_differ_xor;
+assign with_row1_differ_xor = {1'd0, with_row1_differ} ^ with_row1_carries;
+assign select_2 = with_row1_differ_wrap_1 ? select_1 : row1_wrap_1;
+assign with_row1_differ_wrap_1 = with_row1_differ[1];
+assign row1_wrap_1 = row1[1];
+assign select_1 = with_row1_differ_wrap ? 1'd0 : row1_wrap;
+assign with_row1_differ_wrap = with_row1_differ[0];
+assign row1_wrap = row1[0];
+assign with_row1_differ = {1'd0, first_row} ^ row1;
+assign row1 = slope[2:1];
+assign first_row = offset0 ? row0 : 1'd0;
+assign row0 = slope[2];
+assign base = cell_pack;
+gelu__lut #(16'hd601) cell_17_logic (cell_17, {cell_16, address0, address5, cell_13});
+gelu__lut #(16'h7c7c) cell_16_logic (cell_16, {address4, address4, cell_15, cell_14});
+gelu__lut #(16'hb272) cell_15_logic (cell_15, {cell_13, cell_9, cell_10, cell_4});
+gelu__lut #(16'h4087) cell_14_logic (cell_14, {cell_13, cell_10, cell_11, cell_9});
+gelu__lut #(16'h180c) cell_13_logic (cell_13, {address5, cell_12, cell_1, address4});
+gelu__lut #(16'h4a29) cell_12_logic (cell_12, {address0, address3, cell_4, cell_1});
+gelu__lut #(16'habd2) cell_11_logic (cell_11, {address5, address3, address2, cell_8});
+gelu__lut #(16'he482) cell_10_logic (cell_10, {address4, cell_8, address2, address3});
+gelu__lut #(16'h32e2) cell_9_logic (cell_9, {cell_2, cell_8, address3, address1});
+gelu__lut #(16'h9af0) cell_8_logic (cell_8, {cell_4, cell_5, address1, address2});
+gelu__lut #(16'hcfb0) cell_7_logic (cell_7, {cell_6, address4, cell_5, address1});
+gelu__lut #(16'h2222) cell_6_logic (cell_6, {cell_4, cell_4, cell_4, cell_5});
+gelu__lut #(16'hba76) cell_5_logic (cell_5, {cell_3, address2, cell_4, address4});
+gelu__lut #(16'h1111) cell_4_logic (cell_4, {cell_2, cell_2, cell_2, address5});
+gelu__lut #(16'h6c49) cell_3_logic (cell_3, {address2, address0, address1, address3});
+gelu__lut #(16'hc04c) cell_2_logic (cell_2, {address2, address1, cell_1, address0});
+gelu__lut #(16'h8a11) cell_1_logic (cell_1, {address3, address1, address4, address2});
+assign address5 = segment[5];
+assign address4 = segment[4];
+assign address3 = segment[3];
+assign address2 = segment[2];
+assign address1 = segment[1];
+assign address0 = segment[0];
+assign offset2 = position[2];
+assign offset1 = position[1];
+assign offset0 = position[0];
+assign segment = position[8:3];
+assign position = x[8:0];
+assign below_192 = x_high < 4'sd3;
+assign x_high = x[9:6];
 
 endmodule
 
 // One 4-input table. As a module of its own it stays one LUT: synthesis would make a larger network of these.
 /* verilator lint_off DECLFILENAME */
-(* keep_hierarchy = "yes" *)
-module gelu__lut #(parameter [15:0] TRUTH = 0) (output y, input [3:0] address);
-assign y = TRUTH >> address;
+(* keep_hierarchy = "yes", syn_hier = "hard" *)
+module gelu__lut #(parameter [15:0] TRUTH = 16'h0000) (output wire y, input wire [3:0] address);
+wire [15:0] shifted = TRUTH >> address;
+assign y = shifted[0];
 endmodule
 
 /* verilator lint_restore */

@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_gelu.v gelu.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for gelu.vcd.
 
-`timescale 1ns/10ps
-
 module tb_gelu;
 
 localparam EXPECTED_VECTORS = 1024;

@@ -8,31 +8,26 @@
 // Generated with MyHDL by:
 //   hwneuron build leaky_relu --set alpha=0.125 --in s8f4 --out s8f4
 
-// Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
+// Some bits go unread, a port may be named as a C++ keyword is, and there is no delay that would need a timescale.
 /* verilator lint_save */
-/* verilator lint_off WIDTH */
 /* verilator lint_off UNUSED */
 /* verilator lint_off SYMRSVDWORD */
-
-`timescale 1ns/10ps
+/* verilator lint_off TIMESCALEMOD */
 
 module leaky_relu (
-    x,
-    y
+    input wire signed [7:0] x,
+    output wire signed [7:0] y
 );
 
-input signed [7:0] x;
-output signed [7:0] y;
-wire signed [7:0] y;
-
+// The statements run from the outputs back to the inputs.
 wire [0:0] negative;
 wire signed [4:0] term;
 wire signed [7:0] result;
 
-assign negative = x[8-1:7];
-assign term = $signed(x >>> 3);
-assign result = negative ? term : x;
 assign y = result;
+assign result = negative ? {{3{term[4]}}, term} : x;
+assign term = x[7:3];
+assign negative = x[7];
 
 endmodule
 

@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_leaky_relu.v leaky_relu.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for leaky_relu.vcd.
 
-`timescale 1ns/10ps
-
 module tb_leaky_relu;
 
 localparam EXPECTED_VECTORS = 256;

@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_pbit.v pbit.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for pbit.vcd.
 
-`timescale 1ns/10ps
-
 module tb_pbit;
 
 localparam EXPECTED_VECTORS = 4096;

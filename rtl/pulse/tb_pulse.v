@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_pulse.v pulse.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for pulse.vcd.
 
-`timescale 1ns/10ps
-
 module tb_pulse;
 
 localparam EXPECTED_VECTORS = 4096;

@@ -1,8 +1,8 @@
 // How to instantiate sigmoid: copy the instance into your design. This file also compiles as it is.
 
 module sigmoid_example (
-    input signed [11:0] x,  // s12f8
-    output [11:0] y  // u12f12
+    input wire signed [11:0] x,  // s12f8
+    output wire [11:0] y  // u12f12
 );
 
 sigmoid sigmoid_core (

@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_sigmoid_plan.v sigmoid_plan.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for sigmoid_plan.vcd.
 
-`timescale 1ns/10ps
-
 module tb_sigmoid_plan;
 
 localparam EXPECTED_VECTORS = 256;

@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_tanh_pipelined.v tanh_pipelined.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for tanh_pipelined.vcd.
 
-`timescale 1ns/10ps
-
 module tb_tanh_pipelined;
 
 localparam EXPECTED_VECTORS = 1027;

@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_tanh_table.v tanh_table.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for tanh_table.vcd.
 
-`timescale 1ns/10ps
-
 module tb_tanh_table;
 
 localparam EXPECTED_VECTORS = 256;

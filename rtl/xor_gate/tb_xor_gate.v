@@ -2,8 +2,6 @@
 //   iverilog -o sim tb_xor_gate.v xor_gate.v && vvp sim
 // It prints PASS, or prints FAIL and stops with an error. Add +vcd to the run for xor_gate.vcd.
 
-`timescale 1ns/10ps
-
 module tb_xor_gate;
 
 localparam EXPECTED_VECTORS = 4;

@@ -10,25 +10,19 @@
 // Generated with MyHDL by:
 //   hwneuron build '<network>' --in u1f0 --name xor_gate
 
-// Each wire is exactly as wide as its values need, so operands differ in width and some bits go unread.
+// Some bits go unread, a port may be named as a C++ keyword is, and there is no delay that would need a timescale.
 /* verilator lint_save */
-/* verilator lint_off WIDTH */
 /* verilator lint_off UNUSED */
 /* verilator lint_off SYMRSVDWORD */
-
-`timescale 1ns/10ps
+/* verilator lint_off TIMESCALEMOD */
 
 module xor_gate (
-    x0,
-    x1,
-    y
+    input wire [0:0] x0,
+    input wire [0:0] x1,
+    output wire [0:0] y
 );
 
-input [0:0] x0;
-input [0:0] x1;
-output [0:0] y;
-wire [0:0] y;
-
+// The statements run from the outputs back to the inputs.
 wire [2:0] shared_1;
 wire [3:0] shared_shift;
 wire signed [3:0] layer0_sum0_difference;
@@ -48,25 +42,25 @@ wire signed [1:0] layer1_sum0;
 wire [0:0] layer1_sum0_wrap;
 wire [0:0] layer1_neuron0;
 
-assign shared_1 = ((x0 << 1) + (x1 << 1));
-assign shared_shift = (shared_1 << 1);
-assign layer0_sum0_difference = (shared_shift - 4);
-assign layer0_sum0 = $signed(layer0_sum0_difference >>> 2);
-assign layer0_sum0_wrap = layer0_sum0[2-1:1];
-assign layer0_neuron0 = (layer0_sum0_wrap ^ 1);
-assign layer0_sum1_difference = (shared_shift - 8);
-assign layer0_sum1 = $signed(layer0_sum1_difference >>> 2);
-assign layer0_sum1_wrap = layer0_sum1[2-1:1];
-assign layer0_neuron1 = (layer0_sum1_wrap ^ 1);
-assign fixed = (x0 != 0) ? 1 : 1;
-assign layer1_sum0_minus = ((layer0_neuron1 << 1) + (fixed << 1));
-assign layer0_neuron0_shift = (layer0_neuron0 << 2);
-assign layer1_sum0_minus_shift = (layer1_sum0_minus << 1);
-assign layer1_sum0_difference = (layer0_neuron0_shift - layer1_sum0_minus_shift);
-assign layer1_sum0 = $signed(layer1_sum0_difference >>> 2);
-assign layer1_sum0_wrap = layer1_sum0[2-1:1];
-assign layer1_neuron0 = (layer1_sum0_wrap ^ 1);
 assign y = layer1_neuron0;
+assign layer1_neuron0 = layer1_sum0_wrap ^ 1'd1;
+assign layer1_sum0_wrap = layer1_sum0[1];
+assign layer1_sum0 = layer1_sum0_difference[3:2];
+assign layer1_sum0_difference = {1'd0, layer0_neuron0_shift} - layer1_sum0_minus_shift;
+assign layer1_sum0_minus_shift = {layer1_sum0_minus, 1'd0};
+assign layer0_neuron0_shift = {layer0_neuron0, 2'd0};
+assign layer1_sum0_minus = {1'd0, layer0_neuron1, 1'd0} + {1'd0, fixed, 1'd0};
+assign fixed = 1'd1;
+assign layer0_neuron1 = layer0_sum1_wrap ^ 1'd1;
+assign layer0_sum1_wrap = layer0_sum1[1];
+assign layer0_sum1 = layer0_sum1_difference[3:2];
+assign layer0_sum1_difference = shared_shift - 4'd8;
+assign layer0_neuron0 = layer0_sum0_wrap ^ 1'd1;
+assign layer0_sum0_wrap = layer0_sum0[1];
+assign layer0_sum0 = layer0_sum0_difference[3:2];
+assign layer0_sum0_difference = shared_shift - 4'd4;
+assign shared_shift = {shared_1, 1'd0};
+assign shared_1 = {1'd0, x0, 1'd0} + {1'd0, x1, 1'd0};
 
 endmodule
 
