@@ -3,6 +3,7 @@
 Give the names of some cases to run only those.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -42,7 +43,8 @@ def made(network, **options):
 
 CASES = {
     "iris": lambda: trained("iris"),
-    "digits": lambda: trained("digits"),
+    "breast cancer": lambda: trained("breast_cancer"),
+    "digits": lambda: trained("digits", agreement=0.97),
     "digits, shared": lambda: trained("digits", interval=2048),
     "images, shared": lambda: images(weight_bits=8, interval=16384),
     "deep, shared": lambda: made(random_network([12, 24, 24, 24, 24, 5]), interval=2400),
@@ -80,10 +82,10 @@ def assess(name, folder):
     units = mutants.changed_weights(circuit, WEIGHT_MUTANTS, mutants.by_one_unit)
     bits = mutants.changed_weights(circuit, WEIGHT_MUTANTS, mutants.by_one_bit)
     scores = [mutants.score(group, shipped, reference) for group in (mutants.zeroed_neurons(circuit), units, bits)]
-    start = time.perf_counter()
+    start = os.times().children_user
     if mutants.fails_testbench(design, folder, design.module.hardware):
         raise RuntimeError("the testbench fails with no mutation")
-    icarus = time.perf_counter() - start
+    icarus = os.times().children_user - start
     failed = [mutants.fails_testbench(design, folder, hardware) for hardware in verilog_mutants(design, units)]
 
     classes = ""

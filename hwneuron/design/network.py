@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 NETWORK = "network.json"
 # Up to this many operands in all, a circuit gets all of a simulator's samples; beyond, fewer in proportion.
 _OPERANDS, _FEWEST_VECTORS, _STORED_VECTORS, _EXHAUSTIVE_BITS = 96, 200, 1 << 12, 12
-# The clocks for all the test patterns, and for those that expose nearly all the weights: about a minute of Icarus.
-_FEW_CLOCKS, _MOST_CLOCKS = 1 << 20, 1 << 21
+_FEW_CLOCKS = 1 << 19  # up to so many clocks, a testbench has all the test patterns
+_MOST_CLOCKS = 1 << 21  # and up to so many, a minute or so of Icarus, those that expose nearly all the weights
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

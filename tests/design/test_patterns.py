@@ -14,6 +14,7 @@ from tests.support import need
 from tools import mutants
 from tools.mutants import Rows, random_network
 
+SIGNS = np.resize([[1], [-1]], (32, 1))  # so that no row of all lowest or all highest codes is an extreme
 CASES = {
     "rare": (random_network([32, 12, 4], rare=True), {}),
     "deep": (random_network([8, 10, 10, 10, 3]), {}),
@@ -61,9 +62,17 @@ def test_the_first_vectors_reach_a_class_that_random_rows_do_not(engine):
 
 def test_a_class_whose_score_is_a_constant_is_reached():
     # It wins only where the mean of 32 inputs is below -0.8, which is 8 standard deviations out.
-    weights = np.column_stack([np.full(32, 1 / 32), np.zeros(32), np.linspace(0, 1 / 16, 32)])
+    weights = np.column_stack([np.full(32, 1 / 32), np.zeros(32), np.linspace(0, 1 / 16, 32)]) * SIGNS
     design = build(hw.Network([hw.Layer(weights, [0, -0.8, 0])], softmax=True))
     assert set(design.run_codes(rows_of(design, 6))) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("bias", [-0.4, 0.4])
+def test_a_rare_side_of_a_single_score_is_reached(bias):
+    # The score crosses zero only where the mean of 32 inputs is 8 standard deviations out.
+    hidden = hw.Layer(SIGNS / 32, 0.4, "relu")
+    design = build(hw.Network([hidden, hw.Layer([[-np.sign(bias) / 3]], bias)]), head="class")
+    assert set(design.run_codes(rows_of(design, 4))) == {0, 1}
 
 
 def test_a_slow_engine_keeps_enough_vectors(engine):

@@ -17,7 +17,7 @@ from hwneuron.hdl import Interface
 
 # The most rows that each round adds. The early ones add few, since a search for what is left finds better ones.
 _PICKS = (4, 8, 16, 32, *[64] * 8)
-_NEARLY_ALL = 0.99
+_NEARLY_ALL = 0.995
 _NEGLIGIBLE = 0.004  # a round that exposes no more than this share of the faults is the last
 
 
