@@ -105,7 +105,8 @@ def with_flipped_rom_bit(circuit, rng):
         words = list(node.op.values)
         bit = int(rng.integers(node.range.width))
         address = int(rng.integers(nodes[node.args[0]].range.hi + 1))
-        pads = sum(word >> bit & 1 for word in words) <= 1 or len(set(words[address - 1 :])) == 1
+        # Spare words, spare bits and the weights of idle multipliers are the same for many addresses in a row.
+        pads = len({word >> bit & 1 for word in words[max(address - 16, 0) : address + 16]}) == 1
         words[address] ^= 1 << bit
         if not pads and node.range.lo <= words[address] <= node.range.hi:
             changed = replace(node, op=ops.Table(tuple(words)))

@@ -33,9 +33,7 @@ def test_wider_sums_and_those_of_unrelated_bits_keep_their_carry_chains():
     assert adders(small_sums_as_gates(circuit)) == 3
 
 
-@pytest.mark.parametrize(
-    ("short", "long", "chain"), [(1, 6, 1), (3, 4, 2), (3, 7, 2), (7, 31, 3), (2, 63, 4)]
-)
+@pytest.mark.parametrize(("short", "long", "chain"), [(1, 6, 1), (3, 4, 2), (3, 7, 2), (7, 31, 3), (2, 63, 4)])
 def test_lone_top_bits_leave_the_carry_chain_and_the_sum_is_the_same(short, long, chain):
     builder = Builder()
     a, b, gate = (builder.input(name, Range(0, most)) for name, most in (("a", short), ("b", long), ("gate", 1)))
