@@ -19,6 +19,7 @@ _MOST_REAL = 100_000
 _NEIGHBOURS = 8  # the fewest real rows that a density at a boundary is taken from
 _RARE = 0.2  # of an equal share
 _FAR_NOISE = (0.5, 2.5)  # in standard deviations
+_FROM_TRAINING, _MOST_THINNING = 2 / 3, 2
 _FROM_FAR = 0.35
 _FITTED_SHARE, _MOST_FITTED = 0.2, 0.6  # for each class, and for all of them
 
@@ -26,7 +27,7 @@ _FITTED_SHARE, _MOST_FITTED = 0.2, 0.6  # for each class, and for all of them
 def with_class_rows(
     split: DataSplit, leads: Leads, domain: Domain, goal: QuantisationGoal, rng: np.random.Generator
 ) -> DataSplit:
-    """With rows for each class that the real or uniform ones cannot judge, and with the probes' weights."""
+    """With rows for each class that the real or uniform ones cannot judge, and with each set's weight."""
     real = split.judging[0].values if goal.data is None else goal.data[:: len(goal.data) // _MOST_REAL + 1]
     real_leads = leads.of_all(real)
     judging = [_weighted(rows, leads, real_leads.max(axis=1), goal.miss) for rows in split.judging]
@@ -58,17 +59,28 @@ def with_class_rows(
 
 def _at_least(counts: Integers) -> Floats:
     """What counts that came out so are likely to be at the least, in the long run."""
-    return np.maximum(counts - 1.65 * np.sqrt(counts), 0.5)
+    return np.maximum(counts - 1.65 * np.sqrt(counts), 0.25)
 
 
 def _weighted(rows: Rows, leads: Leads, real_leads: Floats, miss: float) -> Rows:
-    """Probes may come near a boundary less often than real rows do. Their misses then count for more."""
+    """Rows may come near a boundary less often than fresh ones will. Their misses then count for more."""
+    if rows.kind == "real" and len(rows.values) * miss >= ENOUGH_MISSES:
+        return rows._replace(weight=_thinning(real_leads, miss))
     if rows.kind != "synthetic":
         return rows
     count = min(max(_NEIGHBOURS, round(4 * miss * len(real_leads))), len(real_leads))
     width = np.partition(real_leads, count - 1)[count - 1]
     close = np.count_nonzero(leads.of_all(rows.values).max(axis=1) <= width) + 1
     return rows._replace(weight=max(count / len(real_leads) * len(rows.values) / close, 1))
+
+
+def _thinning(real_leads: Floats, miss: float) -> float:
+    """Fresh rows lie about evenly near a boundary. Those that a model was trained on thin out towards it.
+
+    Part of such a slope is the data's own, so not all of it is put down to training.
+    """
+    inner, outer = np.quantile(real_leads, np.minimum([2 * miss, 6 * miss], [0.1, 0.3]))
+    return float(np.clip((3 * inner / outer) ** _FROM_TRAINING, 1, _MOST_THINNING)) if outer else 1.0
 
 
 def _depth(real_leads: Floats) -> float:
@@ -93,7 +105,11 @@ def _near(
         closest = order[: max(2 * np.count_nonzero(pool_leads[:, index] > 0), each)]
         distant = rng.permutation(far[far_leads[:, index] > 0])[: int(_FROM_FAR * each)]
         starts += [distant, pool[np.resize(rng.permutation(closest), each - len(distant))]]
-        wanted.append(rng.exponential(_depth(real_leads[:, index]), each))
+        depth = _depth(real_leads[:, index])
+        # With next to no real rows in the class, the pool's may show it to be shallower.
+        if np.count_nonzero(real_leads[:, index] > 0) < _NEIGHBOURS <= np.count_nonzero(pool_leads[:, index] > 0):
+            depth = min(depth, _depth(pool_leads[:, index]))
+        wanted.append(rng.exponential(depth, each))
     rows, inside = leads.moved(np.concatenate(starts), np.repeat(classes, each), np.concatenate(wanted))
     return rows[inside]
 

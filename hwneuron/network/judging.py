@@ -121,7 +121,9 @@ class Validator:
         elif kind in ("near", "far"):
             excess = _excess(lost, _tolerated(expected, _MADE_SHARE)).max()
         else:
-            overall = float(_excess(wrong.sum(), _tolerated(len(wrong) * self.goal.miss, _CLASS_SHARE)))
+            overall = float(
+                _excess(self.rows.weight * wrong.sum(), _tolerated(len(wrong) * self.goal.miss, _CLASS_SHARE))
+            )
             excess = max(overall, by_class.max())
         return ClassMetrics(kind, len(wrong), int(wrong.sum()), float(excess), sizes, lost)
 

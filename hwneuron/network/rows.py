@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     values: Floats
     kind: Kind
     groups: Integers | None = None  # for probes, the real row behind each; for varied rows, the input
-    weight: float = 1.0  # how much more often real rows lie near a boundary than these do
+    weight: float = 1.0  # how much more often fresh rows lie near a boundary than these do
 
 
 @dataclass(frozen=True)

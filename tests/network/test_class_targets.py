@@ -102,6 +102,17 @@ def test_enough_real_rows_judge_alone_and_the_design_is_no_better_than_asked():
     assert 0.97 <= kept(design, x, (x @ layer.weights + layer.biases).argmax(axis=1)) < 0.99
 
 
+def test_a_sample_that_avoids_the_boundary_as_training_rows_do_is_not_taken_at_its_word():
+    rng, weights = np.random.default_rng(0), np.array([0.53, -0.31, 0.77, 0.19])
+    x = rng.normal(size=(140_000, 4))
+    leads = x[:40_000] @ weights
+    # Training pushes the rows that lie closest to the boundary away from it.
+    pushed = np.sign(leads) * np.maximum(abs(leads), 0.1 * (abs(leads) / 0.1) ** 0.6 * (abs(leads) < 0.1))
+    sample = x[:40_000] + np.outer(pushed - leads, weights / (weights @ weights))
+    design = hw.build(hw.Neuron(weights), data=sample, output="class", sim=None)
+    assert kept(design, x[40_000:], x[40_000:] @ weights > 0) >= 0.99
+
+
 def test_probes_do_not_overrule_real_rows_that_miss():
     # Every real row lies a hair from the boundary, and a format that is too coarse loses a third of them.
     rng = np.random.default_rng(0)
