@@ -53,7 +53,7 @@ def test_getting_started_works_as_typed(tmp_path):
     script = "\n".join([f'hwneuron() {{ "{sys.executable}" -m hwneuron "$@"; }}', *shell_lines(ROOT / "docs/start.md")])
     result = subprocess.run(["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
-    assert [float(line) for line in result.stdout.splitlines()[-4:]] == [1, 0, 0, 1]
+    assert result.stdout.splitlines()[-4:] == ["same", "different", "different", "same"]
 
 
 def test_every_command_in_the_docs_has_real_options():

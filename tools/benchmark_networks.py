@@ -125,11 +125,8 @@ def compare(name, seed, folder):
 
 
 if __name__ == "__main__":
-    print(
-        "| data | seed | alkaid: bits | LUTs | agreement | hwneuron: asked | LUTs | estimate | agreement | ratio | build, s ",
-        end="",
-    )
-    print("| alkaid, million rows/s | hwneuron | ratio |")
+    print("| data | seed | alkaid: bits | LUTs | agreement | hwneuron: asked | LUTs | estimate | agreement ", end="")
+    print("| ratio | build, s | alkaid, million rows/s | hwneuron | ratio |")
     with tempfile.TemporaryDirectory() as work:
         ratios = [compare(name, seed, work)[0] for name in sys.argv[1:] or RECIPES for seed in SEEDS]
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, least {min(ratios):.2f}")

@@ -110,8 +110,9 @@ class _Labels(Struct):
 
 class _OfAClass(Struct):
     kind: Literal[Kind, "near", "far"]
-    rows: Annotated[int, Meta(ge=1, le=1 << 53)]
+    rows: Count
     missed: Count
+    agreement: float
 
 
 class _OfAnOutput(Struct):

@@ -111,14 +111,18 @@ class Assessment:
         return figures and figures | {"kind": kind}
 
 
+def _of_a_class(kind: str, rows: int, missed: int) -> dict[str, Any]:
+    return {"kind": kind, "rows": rows, "missed": missed, "agreement": 1 - missed / rows}
+
+
 def _each_class(sets: Sequence[Metrics]) -> list[list[dict[str, Any]]]:
     """For each class, its figures on each set that has it. A class in none was never given by the float model."""
     found = [metrics for metrics in sets if isinstance(metrics, ClassMetrics)]
     return [
         [
-            {"kind": metrics.kind, "rows": int(metrics.sizes[index]), "missed": int(metrics.lost[index])}
+            _of_a_class(metrics.kind, size, int(metrics.lost[index]))
             for metrics in found
-            if metrics.sizes[index]
+            if (size := int(metrics.sizes[index]))
         ]
         for index in np.arange(len(found[0].sizes))
     ]

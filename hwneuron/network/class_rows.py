@@ -46,7 +46,7 @@ def with_class_rows(
     rare = classes[counts[classes] < _RARE * len(real) / leads.classes]
     far = real[:0]
     if goal.data is not None and rare.size:
-        far = _far(leads, domain, real, real_leads, rare, 2 * each, rng)
+        far = _far(leads, real, real_leads, rare, 2 * each, rng)
     near = _near(leads, split.fitting, far, real_leads, classes, 2 * each, rng)
 
     made = [rows for rows in (Rows(near, "near"), Rows(far, "far")) if len(rows.values)]
@@ -102,12 +102,14 @@ def _near(
     starts, wanted = [], []
     for index in classes:
         order = np.argsort(-pool_leads[:, index], kind="stable")
-        closest = order[: max(2 * np.count_nonzero(pool_leads[:, index] > 0), each)]
+        inside = max(int(np.count_nonzero(pool_leads[:, index] > 0)), _NEIGHBOURS)
         distant = rng.permutation(far[far_leads[:, index] > 0])[: int(_FROM_FAR * each)]
-        starts += [distant, pool[np.resize(rng.permutation(closest), each - len(distant))]]
+        # The closest are the most like true rows, and the others give variety. Each doubling of rank gets as many.
+        ranks = inside * ((2 + each / inside) ** rng.random(each - len(distant)) - 1)
+        starts += [distant, leads.jittered(pool[order[ranks.astype(np.int64) % len(pool)]])]
         depth = _depth(real_leads[:, index])
         # With next to no real rows in the class, the pool's may show it to be shallower.
-        if np.count_nonzero(real_leads[:, index] > 0) < _NEIGHBOURS <= np.count_nonzero(pool_leads[:, index] > 0):
+        if np.count_nonzero(real_leads[:, index] > 0) < _NEIGHBOURS < inside:
             depth = min(depth, _depth(pool_leads[:, index]))
         wanted.append(rng.exponential(depth, each))
     rows, inside = leads.moved(np.concatenate(starts), np.repeat(classes, each), np.concatenate(wanted))
@@ -116,7 +118,6 @@ def _near(
 
 def _far(
     leads: Leads,
-    domain: Domain,
     real: Floats,
     real_leads: Floats,
     classes: Integers,
@@ -127,7 +128,7 @@ def _far(
     rows = real[rng.integers(len(real), size=each * len(classes))]
     disturbed = rng.random(rows.shape, np.float32) < np.maximum(rng.random((len(rows), 1)), 1 / rows.shape[1])
     noise = rng.standard_normal(rows.shape, np.float32) * disturbed * rng.uniform(*_FAR_NOISE, (len(rows), 1))
-    rows = domain.snapped((rows + noise * leads.spreads).clip(*leads.bounds)).clip(*leads.bounds)
+    rows = leads.possible(rows + noise * leads.spreads)
 
     targets = np.repeat(classes, each)
     own = leads.of_all(rows)[np.arange(len(rows)), targets]

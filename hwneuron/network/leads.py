@@ -12,6 +12,7 @@ from hwneuron.network.student import Array, Examples, Student
 _MOVES, _MOVES_INSIDE = 24, 5
 _CLOSE_ENOUGH = 0.2  # of the lead wanted
 _MOST = 0.8
+_JITTER = 0.4  # standard deviations
 _REACH = 32  # times the sample's own range
 _COVARIANCE_ROWS = 256
 _INDEPENDENT = 0.02  # of each input's variance, so that a move can leave the sample's correlations if it must
@@ -28,13 +29,22 @@ class Leads:
         self._deviations = (some - some.mean(axis=0)) / np.sqrt(len(some))
         self.spreads = np.maximum(some.std(axis=0), domain.seldom * np.ptp(domain.limits, axis=0) / 8)
         reach = _REACH * np.maximum(np.ptp(some, axis=0), self.spreads)
-        self.bounds = np.array([domain.limits[0] - reach, domain.limits[1] + reach]).clip(*domain.bounds)
+        self._bounds = np.array([domain.limits[0] - reach, domain.limits[1] + reach]).clip(*domain.bounds)
 
     def of_all(self, rows: Floats) -> Floats:
         """With a column for each class."""
         scores = self._scores(rows)
         second, best = np.partition(scores, -2, axis=1)[:, -2:].T[:, :, None]
         return scores - np.where(scores == best, second, best)
+
+    def jittered(self, rows: Floats) -> Floats:
+        """With a little noise that has the sample's correlations."""
+        noise = self._rng.normal(0, _JITTER, (len(rows), len(self._deviations))) @ self._deviations
+        return self.possible(rows + noise)
+
+    def possible(self, rows: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """Within the bounds, and on the grids."""
+        return self._domain.snapped(rows.clip(*self._bounds), rng).clip(*self._bounds)
 
     def moved(self, rows: Floats, classes: Integers, wanted: Floats) -> tuple[Floats, Array]:
         """Each row, as near as it gets to the lead wanted for its class; and whether it is then in that class.
@@ -73,12 +83,12 @@ class Leads:
         # Where the network is flat, any direction may lead somewhere.
         flat = ~slopes.any(axis=1)
         slopes[flat] = 1e-30 * self._rng.standard_normal((flat.sum(), rows.shape[1])) / (self.spreads + 1e-30)
-        slopes[np.where(slopes > 0, rows >= self.bounds[1], rows <= self.bounds[0])] = 0
+        slopes[np.where(slopes > 0, rows >= self._bounds[1], rows <= self._bounds[0])] = 0
         directions = slopes @ self._deviations.T @ self._deviations + _INDEPENDENT * self.spreads**2 * slopes
         gains = np.sqrt(np.einsum("ij,ij->i", slopes, directions)) + 1e-150  # of lead, for a standard deviation
         lengths = np.minimum(abs(gaps) / gains, radii)
         moved = rows + directions * (lengths / gains)[:, None]
-        return self._domain.snapped(moved.clip(*self.bounds), self._rng).clip(*self.bounds)
+        return self.possible(moved, self._rng)
 
     def _slopes(self, rows: Floats, classes: Integers) -> Floats:
         scores, each = self._scores(rows), np.arange(len(rows))

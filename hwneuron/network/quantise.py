@@ -32,7 +32,7 @@ from hwneuron.network.student import Array, Student
 from hwneuron.network.trained import trained_inputs, trained_layers
 from hwneuron.network.uniform import Uniform
 
-MAX_BITS = 24
+MAX_BITS, _WIDEST_SIGNAL = 24, 17
 _POOL, _EXAMPLES, _SPAN_ROWS = 40_000, 12_000, 100_000
 _FLOAT_INPUT_BITS = 16
 
@@ -103,7 +103,12 @@ class _Job:
             # One neuron may make up for another's error in the mean, but would not in a single draw.
             method, binding, found = "uniform", True, self._narrowest_uniform()
         else:
-            method, binding, (found, student, *_) = "search", True, self._search(student)
+            method, binding, best = "search", True, self._search(student)
+            # The search's fit is damped, and may fall short of a target that plain rounding reaches.
+            if best.excess > 1 and self._excess(self._uniform(MAX_BITS, _WIDEST_SIGNAL, saturate=False)) <= 1:
+                method, found = "uniform", self._narrowest_uniform()
+            else:
+                found, student = best.quantised, best.student
         for cores in (self._best_cores(found), self._cores):
             emulation = Emulation(found, cores)
             metrics = [validator(emulation) for validator in self._validators]
@@ -175,11 +180,11 @@ class _Job:
         return self._whole(formats, uniform.layers(plain, formats, goal.output))
 
     def _narrowest_uniform(self) -> Quantised:
-        for bits in range(8, 17):
+        for bits in range(8, _WIDEST_SIGNAL):
             found = self._uniform(bits + 1, bits, saturate=False)
             if self._excess(found) <= 1:
-                break
-        return found
+                return found
+        return self._uniform(MAX_BITS, _WIDEST_SIGNAL, saturate=False)
 
     def _search(self, teacher: Student) -> Trial:
         goal, split, domain = self._goal, self._split, self._domain

@@ -21,6 +21,7 @@ from hwneuron.network.student import Examples, Student, is_step
 
 _LOG = logging.getLogger(__name__)
 _MOST_TRIALS = 14  # while none has passed
+_HASTE = 0.7
 _LEAST_PRICE = 1e-14  # of the first: the fit is in float32, and gains nothing from a lower one
 _MOST_SHARED = 3000  # weights; beyond, trials are ranked without finding their shared adders, which takes long
 _FULL_BUDGET = 4000  # weights
@@ -101,7 +102,9 @@ class Search:
             excess = self._trial(student, price)
             passed, failed = (max(passed, price), failed) if excess <= 1 else (passed, min(failed, price))
             # The error grows about as the square root of the price.
-            price *= min(max(0.97 / max(excess, 1e-9), 1 / 16), 6) ** 2
+            factor = min(max(0.97 / max(excess, 1e-9), 1 / 16), 6) ** 2
+            # Widths are whole numbers, so a near miss can stay the same over many small changes of price.
+            price *= factor if passed else min(factor, _HASTE**number)
             if passed and failed < math.inf and not passed < price < failed:
                 price = math.sqrt(passed * failed) * (1 + 0.01 * number)
             if number + 1 >= count and (passed or not insist or price < least):

@@ -27,6 +27,18 @@ def target_text(summary: Summary) -> str:
     return f"{target}; this is statistical, and no proof"
 
 
+def target_met(summary: Summary) -> bool | None:
+    """On the rows that the summary leads with, for each output too, and on the test rows."""
+    first, limit = summary["judged"][0], summary["limit"]
+    if limit is None:
+        return None
+    if summary.get("test") and not summary["test"]["met"]:
+        return False
+    if summary["output"] == "class":
+        return first["agreement"] >= limit
+    return first["bound"] <= limit and all(o["bound"] <= o["limit"] for o in summary.get("each_output", ()))
+
+
 def finding_text(summary: Summary, finding: Summary) -> str:
     rows = f"{finding['rows']:,} {_KINDS[finding['kind']]}"
     if summary["output"] == "class":
@@ -58,7 +70,7 @@ def each_rows(summary: Summary) -> list[Row]:
         kept = [f"{_kept(finding)} of {finding['rows']:,} {_KINDS[finding['kind']]}" for finding in findings]
         text = f"keeps {'; '.join(kept)}" if kept else "no row was found to which the float model gives it"
         rows.append((f"class {label}", text))
-        losses.append(max((finding["missed"] / finding["rows"] for finding in findings), default=1))
+        losses.append(max((1 - finding["agreement"] for finding in findings), default=1))
     return _worst(rows, losses, "classes")
 
 
@@ -79,8 +91,7 @@ def _labels(summary: Summary) -> list[str]:
 
 
 def _kept(finding: Summary) -> str:
-    share = 1 - finding["missed"] / finding["rows"]
-    return f"{min(share, 0.999):.1%}" if finding["missed"] else "all"
+    return f"{min(finding['agreement'], 0.999):.1%}" if finding["missed"] else "all"
 
 
 def _output_rows(summary: Summary, outputs: Sequence[Summary]) -> list[Row]:

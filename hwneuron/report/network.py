@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hwneuron.data.columns import listed
-from hwneuron.report.fidelity import accuracy_rows, each_rows, finding_text, rows_of_the_test, target_text
+from hwneuron.report.fidelity import accuracy_rows, each_rows, finding_text, rows_of_the_test, target_met, target_text
 from hwneuron.report.fit import fit_text
 from hwneuron.report.hardware import design_report, target_card
 from hwneuron.report.page import Card, Report
@@ -49,8 +49,7 @@ def _card(summary: Summary) -> Card:
     lines += [f"The target is {target_text(summary)}." if limit is not None else "This is statistical, and no proof."]
     if summary["stochastic"]:
         lines.append("Each neuron is taken to pass on its mean; one draw varies more.")
-    # A design is built only if it meets its target on its own rows. Test rows have no say in that.
-    facts = {"limit": limit, "basis": "statistical", "met": None if limit is None else not test or test["met"]}
+    facts = {"limit": limit, "basis": "statistical", "met": target_met(summary)}
     if summary["output"] == "class":
         value = first["agreement"]
         figure = f"{min(value, 0.9999) if first['missed'] else value:.2%}"  # a few misses must not read as none

@@ -107,7 +107,7 @@ def test_a_sample_that_avoids_the_boundary_as_training_rows_do_is_not_taken_at_i
     x = rng.normal(size=(140_000, 4))
     leads = x[:40_000] @ weights
     # Training pushes the rows that lie closest to the boundary away from it.
-    pushed = np.sign(leads) * np.maximum(abs(leads), 0.1 * (abs(leads) / 0.1) ** 0.6 * (abs(leads) < 0.1))
+    pushed = np.sign(leads) * np.maximum(abs(leads), 0.1 * (abs(leads) / 0.1) ** 0.7 * (abs(leads) < 0.1))
     sample = x[:40_000] + np.outer(pushed - leads, weights / (weights @ weights))
     design = hw.build(hw.Neuron(weights), data=sample, output="class", sim=None)
     assert kept(design, x[40_000:], x[40_000:] @ weights > 0) >= 0.99

@@ -57,7 +57,7 @@ def test_a_sample_of_a_wide_input_does_not_miss_a_jump():
 @pytest.mark.parametrize("model", [regressor, classifier])
 def test_the_parts_of_a_networks_error(model, monkeypatch):
     seen, real = [], inspection._parts
-    monkeypatch.setattr(inspection, "_parts", lambda judge, *rest: seen.append(judge.rows) or real(judge, *rest))
+    monkeypatch.setattr(inspection, "_parts", lambda *given: seen.append(given[2]) or real(*given))
     network = model()
     result = None if network.is_classifier else "s7f4"
     design = hw.build(network, "s5f2", result, data=ROWS, weight_bits=5, signal_bits=7, effort="low", sim=None)
