@@ -19,6 +19,7 @@ _MOST_REAL = 100_000
 _NEIGHBOURS = 8  # the fewest real rows that a density at a boundary is taken from
 _RARE = 0.2  # of an equal share
 _FAR_NOISE = (0.5, 2.5)  # in standard deviations
+_TO_THE_LIMITS, _SPREADS_IN_LIMITS = 0.3, 10  # the share of far rows whose noise is scaled to the limits
 _FROM_TRAINING, _MOST_THINNING = 2 / 3, 2
 _FROM_FAR = 0.35
 _FITTED_SHARE, _MOST_FITTED = 0.2, 0.6  # for each class, and for all of them
@@ -46,7 +47,7 @@ def with_class_rows(
     rare = classes[counts[classes] < _RARE * len(real) / leads.classes]
     far = real[:0]
     if goal.data is not None and rare.size:
-        far = _far(leads, real, real_leads, rare, 2 * each, rng)
+        far = _far(leads, domain, real, real_leads, rare, 2 * each, rng)
     near = _near(leads, split.fitting, far, real_leads, classes, 2 * each, rng)
 
     made = [rows for rows in (Rows(near, "near"), Rows(far, "far")) if len(rows.values)]
@@ -118,6 +119,7 @@ def _near(
 
 def _far(
     leads: Leads,
+    domain: Domain,
     real: Floats,
     real_leads: Floats,
     classes: Integers,
@@ -128,7 +130,9 @@ def _far(
     rows = real[rng.integers(len(real), size=each * len(classes))]
     disturbed = rng.random(rows.shape, np.float32) < np.maximum(rng.random((len(rows), 1)), 1 / rows.shape[1])
     noise = rng.standard_normal(rows.shape, np.float32) * disturbed * rng.uniform(*_FAR_NOISE, (len(rows), 1))
-    rows = leads.possible(rows + noise * leads.spreads)
+    # Heavy tails reach much further than their spread says.
+    widest = np.maximum(np.ptp(domain.limits, axis=0) / _SPREADS_IN_LIMITS, leads.spreads)
+    rows = leads.possible(rows + noise * np.where(rng.random((len(rows), 1)) < _TO_THE_LIMITS, widest, leads.spreads))
 
     targets = np.repeat(classes, each)
     own = leads.of_all(rows)[np.arange(len(rows)), targets]
