@@ -17,7 +17,8 @@ _LONE_BITS = 2  # with the carry and the bit that selects the row, they fill one
 def without_top_carry_cells(circuit: Circuit) -> Circuit:
     """In each row of a multiplier, such top bits become gates after the chain. Each takes one LUT either way."""
     nodes = circuit.nodes
-    chosen = {arg for node in nodes if isinstance(node.op, ops.Select) for arg in node.args[1:]}
+    selects = (nodes[position] for position in _before_adders(circuit) if isinstance(nodes[position].op, ops.Select))
+    chosen = {arg for node in selects for arg in node.args[1:]}
 
     def has_lone_top_bit(position: int) -> bool:
         node = nodes[position]
@@ -42,3 +43,13 @@ def without_top_carry_cells(circuit: Circuit) -> Circuit:
         return (above << first | below.wrap(first)).narrow(node.range)
 
     return rewrite(circuit, rule) if rows else circuit
+
+
+def _before_adders(circuit: Circuit) -> set[int]:
+    """The nodes that reach an adder within the same clock."""
+    found: set[int] = set()
+    for position, node in reversed(list(enumerate(circuit.nodes))):
+        is_adder = isinstance(node.op, ops.Add | ops.Subtract)
+        if is_adder or (position in found and not isinstance(node.op, ops.Register)):
+            found.update(node.args)
+    return found

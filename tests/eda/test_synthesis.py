@@ -123,7 +123,7 @@ def test_a_pipelined_core_matches_its_emulator(flat, piped, simulator):
 def test_a_mismatch_names_the_input_that_went_in_earlier(tmp_path):
     hw.build("linear", "u4f0", method="table", stages=2, sim=None).save(tmp_path, page=False)
     path = tmp_path / "linear.v"
-    path.write_text(re.sub(r"(default: \w+ = )15", r"\g<1>14", path.read_text()))
+    path.write_text(re.sub(r"(default: \w+ = 4'd)15", r"\g<1>14", path.read_text()))
     with pytest.raises(hw.MismatchError) as caught:
         hw.verify(tmp_path)
     assert (caught.value.inputs, caught.value.expected, caught.value.actual) == ({"x": 15}, 15, 14)
