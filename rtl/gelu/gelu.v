@@ -19,7 +19,7 @@ module gelu (
     output wire signed [9:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire signed [3:0] x_high;
 wire [0:0] below_192;
 wire [8:0] position;

@@ -19,7 +19,7 @@ module leaky_relu (
     output wire signed [7:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire [0:0] negative;
 wire signed [4:0] term;
 wire signed [7:0] result;

@@ -19,7 +19,7 @@ module sigmoid (
     output wire [11:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire [0:0] negative;
 wire [10:0] position;
 wire [10:0] mirrored;

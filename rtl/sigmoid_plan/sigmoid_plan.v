@@ -19,7 +19,7 @@ module sigmoid_plan (
     output wire [7:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire signed [3:0] x_high;
 wire [0:0] x_high_less;
 wire [0:0] x_high_equal;

@@ -21,7 +21,7 @@ module tanh_pipelined (
     output wire signed [9:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire [8:0] position;
 wire [8:0] mirrored;
 wire [0:0] negative;
@@ -75,17 +75,6 @@ wire [6:0] or_2;
 wire [6:0] with_row1;
 reg [0:0] offset1_stage1;
 wire [6:0] partial1;
-wire [5:0] partial1_wrap;
-wire [6:0] with_row2_below;
-wire [0:0] with_row2_below_wrap;
-wire [0:0] partial1_wrap_1;
-wire [0:0] with_row2_carry;
-wire [0:0] partial1_shift;
-wire [1:0] pack_2;
-wire [1:0] with_row2_above;
-wire [7:0] with_row2_above_shift;
-wire [5:0] with_row2_below_wrap_1;
-wire [7:0] or_3;
 wire [7:0] with_row2;
 reg [0:0] offset2_stage1;
 wire [7:0] partial2;
@@ -120,8 +109,6 @@ assign pack[1] = first_row_lifted_carry[0];
 assign pack[0] = first_row_lifted_below_wrap[0];
 assign pack_1[1] = with_row1_carry[0];
 assign pack_1[0] = with_row1_below_wrap[0];
-assign pack_2[1] = with_row2_carry[0];
-assign pack_2[0] = with_row2_below_wrap[0];
 assign y = unfolded_stage3;
 
 always @(posedge clk) begin: unfolded_stage3_logic
@@ -267,17 +254,7 @@ assign with_row3_below = {1'd0, row3} + {1'd0, partial2_stage2_wrap};
 assign partial2_stage2_wrap = partial2_stage2[6:0];
 assign row3 = {slope_stage2, 1'd0};
 assign partial2 = offset2_stage1 ? with_row2 : {1'd0, partial1};
-assign with_row2 = or_3;
-assign or_3 = with_row2_above_shift | {2'd0, with_row2_below_wrap_1};
-assign with_row2_below_wrap_1 = with_row2_below[5:0];
-assign with_row2_above_shift = {with_row2_above, 6'd0};
-assign with_row2_above = {1'd0, partial1_shift} ^ pack_2;
-assign partial1_shift = partial1[6];
-assign with_row2_carry = with_row2_below_wrap & partial1_wrap_1;
-assign partial1_wrap_1 = partial1[6];
-assign with_row2_below_wrap = with_row2_below[6];
-assign with_row2_below = {1'd0, slope_stage1} + {1'd0, partial1_wrap};
-assign partial1_wrap = partial1[5:0];
+assign with_row2 = {1'd0, partial1} + {2'd0, slope_stage1};
 assign partial1 = offset1_stage1 ? with_row1 : {1'd0, first_row_lifted};
 assign with_row1 = or_2;
 assign or_2 = with_row1_above_shift | {2'd0, with_row1_below_wrap_1};

@@ -19,7 +19,7 @@ module tanh_table (
     output wire signed [7:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire [7:0] address;
 reg signed [7:0] entry;
 

@@ -22,7 +22,7 @@ module xor_gate (
     output wire [0:0] y
 );
 
-// The statements run from the outputs back to the inputs.
+// After the declarations, the statements run from the outputs back to the inputs.
 wire [2:0] shared_1;
 wire [3:0] shared_shift;
 wire signed [3:0] layer0_sum0_difference;
