@@ -143,7 +143,7 @@ def test_too_many_vectors_for_so_many_ports():
 
 
 def test_a_yosys_that_is_killed_is_no_verdict_on_the_verilog(design, monkeypatch):
-    monkeypatch.setattr("hwneuron.eda.wasm.run", lambda command, _: subprocess.CompletedProcess(command, -9, ""))
+    monkeypatch.setattr("hwneuron.eda.wasm.run", lambda command, *_: subprocess.CompletedProcess(command, -9, ""))
     with pytest.raises(hw.ToolError, match="crashed or was killed"):
         design.verify()
 
