@@ -27,6 +27,8 @@ benchmark: $(VENV)/installed-test $(VENV)/installed-benchmark
 	$(BIN)/python tools/benchmark_cost_model.py
 	$(BIN)/python tools/benchmark_stochastic.py
 	$(BIN)/python tools/benchmark_networks.py
+	$(BIN)/python tools/benchmark_targets.py
+	$(BIN)/python tools/benchmark_mutation.py
 	$(BIN)/python tools/benchmark_training.py
 	$(BIN)/python tools/benchmark_sharing.py
 	$(BIN)/python tools/benchmark_sweep.py

@@ -51,8 +51,8 @@ def verify(
     except (OSError, ValueError) as error:
         raise VerificationError(f"the testbench cannot use {path}: {error}.") from None
     compare(str(path), interface, expected, stored.codes)
-    if stored.count != design.stored_vectors + interface.latency:
-        raise VerificationError(f"{path} has lost or gained vectors: it holds {stored.count:,}.")
+    if as_written(path.read_bytes(), manifest.files.get(path.name)) is None:
+        raise VerificationError(f"{path} has lost, gained or changed vectors. Build the design again.")
     for suffix in ("v", "vhd") if manifest.vhdl else ("v",):
         bench = Path(folder, f"{testbench_name(interface)}.{suffix}")
         if not bench.is_file() or as_written(bench.read_bytes(), manifest.files.get(bench.name)) is None:

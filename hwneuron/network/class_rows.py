@@ -7,6 +7,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network.domain import Domain
@@ -60,7 +61,7 @@ def with_class_rows(
 
 def _at_least(counts: Integers) -> Floats:
     """What counts that came out so are likely to be at the least, in the long run."""
-    return np.maximum(counts - 1.65 * np.sqrt(counts), 0.25)
+    return np.fmax(gammaincinv(counts, 0.1), 0.25)
 
 
 def _weighted(rows: Rows, leads: Leads, real_leads: Floats, miss: float) -> Rows:

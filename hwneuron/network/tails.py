@@ -1,13 +1,14 @@
 """How far beyond a sample fresh values may lie.
 
-Each tail is extended as a Pareto law, with Hill's estimate of its index. That errs on the wide side for lighter tails,
-and each doubling of a range costs only a bit.
+Each tail is extended as a generalised Pareto law, from Hill's estimate of its index. That errs on the wide side, since
+each doubling of a range costs only a bit.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import boxcox, inv_boxcox, ndtri
 
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network.student import Array
@@ -16,6 +17,7 @@ SIGNS = np.array([[-1.0], [1.0]])  # of the lower and the upper tail
 _FEWEST_VALUES = 3  # to estimate an index from
 _HEAVY = 0.6  # the index where there are fewer, and the most that is believed without good evidence
 _HEAVIEST = 1.0
+_BIAS_REMOVED = 0.6
 
 
 class Tails(NamedTuple):
@@ -24,18 +26,19 @@ class Tails(NamedTuple):
     centre: Floats
     starts: Floats  # distances from the centre
     shares: Floats
-    indexes: Floats
+    scales: Floats  # as shares of the starts
+    shapes: Floats
 
     def distance(self, chance: float | Floats, where: Any = ...) -> Floats:
         """From the centre to what a fresh value passes with this chance. `where` indexes the sides and columns."""
-        starts, shares, indexes = (part[where] for part in self[1:])
-        return starts * np.maximum(shares / chance, 1) ** indexes
+        starts, shares, scales, shapes = (part[where] for part in self[1:])
+        return starts * (1 + scales * boxcox(np.maximum(shares / chance, 1), shapes))
 
     def chance(self, distance: Floats) -> Floats:
         """That a fresh value lies further out than this."""
         with np.errstate(all="ignore"):
-            chances = self.shares * np.minimum(self.starts / distance, 1) ** (1 / self.indexes)
-        return np.nan_to_num(chances)
+            beyond = np.maximum(distance / self.starts - 1, 0) / self.scales
+            return np.nan_to_num(self.shares / inv_boxcox(beyond, self.shapes))
 
 
 def fit_tails(values: Floats) -> Tails:
@@ -51,7 +54,10 @@ def fit_tails(values: Floats) -> Tails:
     own = np.nan_to_num(logs).sum(axis=1) / np.maximum(counts, 1)
     known = counts >= _FEWEST_VALUES
     indexes = np.where(known, _steadied(own, known, np.maximum(counts, 1) ** -0.5), _HEAVY)
-    return Tails(centre, starts, (counts + 1) / (len(ordered) + 1), indexes)
+    shares = (counts + 1) / (len(ordered) + 1)
+    # Hill's estimate is too high by about this for a normal tail, whose true index is 0.
+    bias = 1 / (ndtri(shares.clip(max=0.5)) ** 2 + 2)
+    return Tails(centre, starts, shares, indexes, np.maximum(indexes - _BIAS_REMOVED * bias, 0))
 
 
 def with_extremes(values: Floats, count: int) -> tuple[Integers, Floats]:

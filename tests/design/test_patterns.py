@@ -137,3 +137,10 @@ def test_another_process_finds_the_same_vectors_in_the_folder(tmp_path):
 def test_inputs_and_sums_wider_than_a_float():
     design = build(random_network([3, 4, 3]), input="s32f30", weight_bits=24)
     assert set(design.run_codes(rows_of(design, 6))) == {0, 1, 2}
+
+
+def test_a_folder_verifies_though_its_version_stored_fewer_vectors(engine, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(hw.NetworkDesign, "stored_vectors", 4)
+        engine.save(tmp_path, page=False)
+    assert hw.verify(tmp_path).vectors > 4
