@@ -27,7 +27,8 @@ def without_top_carry_cells(circuit: Circuit) -> Circuit:
         short, long = sorted((nodes[arg].range for arg in node.args), key=lambda limits: limits.width)
         return short.size > 1 and not (short.signed or long.signed) and short.width < long.width
 
-    rows = set(filter(has_lone_top_bit, chosen))
+    # ABC cannot see how the bits of a registered word are related, and the gates would slow a short stage.
+    rows = set(filter(has_lone_top_bit, chosen & _after_tables(circuit)))
 
     def rule(position: int, values: list[Value]) -> Value | None:
         if position not in rows:
@@ -52,4 +53,14 @@ def _before_adders(circuit: Circuit) -> set[int]:
         is_adder = isinstance(node.op, ops.Add | ops.Subtract)
         if is_adder or (position in found and not isinstance(node.op, ops.Register)):
             found.update(node.args)
+    return found
+
+
+def _after_tables(circuit: Circuit) -> set[int]:
+    """The nodes that a table or a LUT reaches within the same clock."""
+    found: set[int] = set()
+    for position, node in enumerate(circuit.nodes):
+        is_table = isinstance(node.op, ops.Table | ops.Lut)
+        if is_table or (not isinstance(node.op, ops.Register) and found.intersection(node.args)):
+            found.add(position)
     return found

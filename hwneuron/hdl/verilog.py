@@ -27,8 +27,9 @@ def to_verilog(circuit: Circuit, interface: Interface, header: Sequence[str] = (
     with alone(), explicit_widths():
         ports = port_signals(interface)
         lowering = Lowering(circuit, interface, ports, lut_module, verilog_only=True)
-        # Yosys takes fewer LUTs for a chain of adders if it reads the last one first.
-        lowering.parts.reverse()
+        if not interface.latency:
+            # Yosys takes fewer LUTs for an unbroken chain of adders if it reads the last one first.
+            lowering.parts.reverse()
         text = convert(myhdl.toVerilog, interface.top, ports, lowering, no_testbench=True)
     has_luts = any(isinstance(node.op, ops.Lut) for node in circuit.nodes)
     module = render(

@@ -37,15 +37,16 @@ def test_wider_sums_and_those_of_unrelated_bits_keep_their_carry_chains():
 def test_lone_top_bits_leave_the_carry_chain_and_the_sum_is_the_same(short, long, chain):
     builder = Builder()
     a, b, gate = (builder.input(name, Range(0, most)) for name, most in (("a", short), ("b", long), ("gate", 1)))
-    circuit = without_top_carry_cells(builder.finish(y=select(gate, a + b, a) - 1))
+    circuit = without_top_carry_cells(builder.finish(y=select(gate, a + b.lookup(range(long + 1)), a) - 1))
     (adder,) = (node for node in circuit.nodes if isinstance(node.op, ops.Add))
     assert max(circuit.nodes[arg].range.width for arg in adder.args) == chain
     xs, ys = (grid.ravel() for grid in np.meshgrid(range(short + 1), range(long + 1)))
     assert evaluate(circuit, {"a": xs, "b": ys, "gate": np.ones_like(xs)})["y"].tolist() == (xs + ys - 1).tolist()
 
 
-def test_a_row_that_ends_in_a_register_keeps_its_whole_chain():
+def test_a_row_next_to_a_register_keeps_its_whole_chain():
     builder = Builder()
     a, b, gate = (builder.input(name, Range(0, most)) for name, most in (("a", 3), ("b", 15), ("gate", 1)))
-    circuit = builder.finish(y=select(gate, a + b, a).delayed() - 1)
+    slope = b.lookup(range(16))
+    circuit = builder.finish(y=select(gate, a + slope, a).delayed() - 1, z=select(gate, a + slope.delayed(), a) - 1)
     assert without_top_carry_cells(circuit) is circuit
