@@ -21,7 +21,6 @@ module tanh_pipelined (
     output wire signed [9:0] y
 );
 
-// After the declarations, the statements run from the outputs back to the inputs.
 wire [8:0] position;
 wire [8:0] mirrored;
 wire [0:0] negative;
@@ -45,33 +44,9 @@ wire [0:0] positive;
 reg [4:0] first_row_folded_stage1;
 reg [0:0] positive_stage1;
 wire [2:0] positive_stage1_shift;
-wire [2:0] first_row_folded_stage1_wrap;
-wire [3:0] first_row_lifted_below;
-wire [0:0] first_row_lifted_below_wrap;
-wire [0:0] first_row_folded_stage1_wrap_1;
-wire [0:0] first_row_lifted_carry;
-wire [0:0] first_row_folded_stage1_wrap_2;
-wire [0:0] first_row_lifted_carry_1;
-wire [1:0] first_row_folded_stage1_shift;
-wire [2:0] pack;
-wire [2:0] first_row_lifted_above;
-wire [5:0] first_row_lifted_above_shift;
-wire [2:0] first_row_lifted_below_wrap_1;
-wire [5:0] or_1;
 wire [5:0] first_row_lifted;
 reg [5:0] slope_stage1;
 wire [4:0] row1_1;
-wire [4:0] first_row_lifted_wrap;
-wire [5:0] with_row1_below;
-wire [0:0] with_row1_below_wrap;
-wire [0:0] first_row_lifted_wrap_1;
-wire [0:0] with_row1_carry;
-wire [0:0] first_row_lifted_shift;
-wire [1:0] pack_1;
-wire [1:0] with_row1_above;
-wire [6:0] with_row1_above_shift;
-wire [4:0] with_row1_below_wrap_1;
-wire [6:0] or_2;
 wire [6:0] with_row1;
 reg [0:0] offset1_stage1;
 wire [6:0] partial1;
@@ -81,13 +56,6 @@ wire [7:0] partial2;
 reg [7:0] partial2_stage2;
 reg [5:0] slope_stage2;
 wire [6:0] row3;
-wire [6:0] partial2_stage2_wrap;
-wire [7:0] with_row3_below;
-wire [0:0] with_row3_below_wrap;
-wire [0:0] partial2_stage2_shift;
-wire [0:0] with_row3_above;
-wire [7:0] with_row3_above_shift;
-wire [6:0] with_row3_below_wrap_1;
 wire [7:0] with_row3;
 reg [0:0] offset3_stage1;
 reg [0:0] offset3_stage2;
@@ -104,228 +72,17 @@ wire [0:0] negative_1;
 wire signed [9:0] unfolded;
 reg signed [9:0] unfolded_stage3;
 
-assign pack[2] = first_row_lifted_carry_1[0];
-assign pack[1] = first_row_lifted_carry[0];
-assign pack[0] = first_row_lifted_below_wrap[0];
-assign pack_1[1] = with_row1_carry[0];
-assign pack_1[0] = with_row1_below_wrap[0];
-assign y = unfolded_stage3;
-
-always @(posedge clk) begin: unfolded_stage3_logic
-    if (rst) begin
-        unfolded_stage3 <= 10'd0;
-    end
-    else begin
-        unfolded_stage3 <= unfolded;
-    end
-end
-
-always @(posedge clk) begin: x_stage2_logic
-    if (rst) begin
-        x_stage2 <= 10'd0;
-    end
-    else begin
-        x_stage2 <= x_stage1;
-    end
-end
-
-always @(posedge clk) begin: x_stage1_logic
-    if (rst) begin
-        x_stage1 <= 10'd0;
-    end
-    else begin
-        x_stage1 <= x;
-    end
-end
-
-always @(posedge clk) begin: base_stage2_logic
-    if (rst) begin
-        base_stage2 <= -12'sd2;
-    end
-    else begin
-        base_stage2 <= base_stage1;
-    end
-end
-
-always @(posedge clk) begin: base_stage1_logic
-    if (rst) begin
-        base_stage1 <= -12'sd2;
-    end
-    else begin
-        base_stage1 <= base;
-    end
-end
-
-always @(posedge clk) begin: offset3_stage2_logic
-    if (rst) begin
-        offset3_stage2 <= 1'd0;
-    end
-    else begin
-        offset3_stage2 <= offset3_stage1;
-    end
-end
-
-always @(posedge clk) begin: offset3_stage1_logic
-    if (rst) begin
-        offset3_stage1 <= 1'd0;
-    end
-    else begin
-        offset3_stage1 <= offset3;
-    end
-end
-
-always @(posedge clk) begin: slope_stage2_logic
-    if (rst) begin
-        slope_stage2 <= 6'd63;
-    end
-    else begin
-        slope_stage2 <= slope_stage1;
-    end
-end
-
-always @(posedge clk) begin: partial2_stage2_logic
-    if (rst) begin
-        partial2_stage2 <= 8'd4;
-    end
-    else begin
-        partial2_stage2 <= partial2;
-    end
-end
-
-always @(posedge clk) begin: offset2_stage1_logic
-    if (rst) begin
-        offset2_stage1 <= 1'd0;
-    end
-    else begin
-        offset2_stage1 <= offset2;
-    end
-end
-
-always @(posedge clk) begin: offset1_stage1_logic
-    if (rst) begin
-        offset1_stage1 <= 1'd0;
-    end
-    else begin
-        offset1_stage1 <= offset1;
-    end
-end
-
-always @(posedge clk) begin: slope_stage1_logic
-    if (rst) begin
-        slope_stage1 <= 6'd63;
-    end
-    else begin
-        slope_stage1 <= slope;
-    end
-end
-
-always @(posedge clk) begin: positive_stage1_logic
-    if (rst) begin
-        positive_stage1 <= 1'd1;
-    end
-    else begin
-        positive_stage1 <= positive;
-    end
-end
-
-always @(posedge clk) begin: first_row_folded_stage1_logic
-    if (rst) begin
-        first_row_folded_stage1 <= 5'd0;
-    end
-    else begin
-        first_row_folded_stage1 <= first_row_folded;
-    end
-end
-
-assign unfolded = negative_1 ? inverted : level;
-assign negative_1 = x_stage2[9];
-assign inverted = level ^ -10'sd1;
-assign level = total[11:2];
-assign total = $signed({base_stage2[11], base_stage2}) + $signed({{4{partial3_signed[8]}}, partial3_signed});
-assign partial3_signed = {1'd0, partial3};
-assign partial3 = offset3_stage2 ? with_row3 : partial2_stage2;
-assign with_row3 = with_row3_above_shift | {1'd0, with_row3_below_wrap_1};
-assign with_row3_below_wrap_1 = with_row3_below[6:0];
-assign with_row3_above_shift = {with_row3_above, 7'd0};
-assign with_row3_above = partial2_stage2_shift ^ with_row3_below_wrap;
-assign partial2_stage2_shift = partial2_stage2[7];
-assign with_row3_below_wrap = with_row3_below[7];
-assign with_row3_below = {1'd0, row3} + {1'd0, partial2_stage2_wrap};
-assign partial2_stage2_wrap = partial2_stage2[6:0];
-assign row3 = {slope_stage2, 1'd0};
-assign partial2 = offset2_stage1 ? with_row2 : {1'd0, partial1};
-assign with_row2 = {1'd0, partial1} + {2'd0, slope_stage1};
-assign partial1 = offset1_stage1 ? with_row1 : {1'd0, first_row_lifted};
-assign with_row1 = or_2;
-assign or_2 = with_row1_above_shift | {2'd0, with_row1_below_wrap_1};
-assign with_row1_below_wrap_1 = with_row1_below[4:0];
-assign with_row1_above_shift = {with_row1_above, 5'd0};
-assign with_row1_above = {1'd0, first_row_lifted_shift} ^ pack_1;
-assign first_row_lifted_shift = first_row_lifted[5];
-assign with_row1_carry = with_row1_below_wrap & first_row_lifted_wrap_1;
-assign first_row_lifted_wrap_1 = first_row_lifted[5];
-assign with_row1_below_wrap = with_row1_below[5];
-assign with_row1_below = {1'd0, row1_1} + {1'd0, first_row_lifted_wrap};
-assign first_row_lifted_wrap = first_row_lifted[4:0];
-assign row1_1 = slope_stage1[5:1];
-assign first_row_lifted = or_1;
-assign or_1 = first_row_lifted_above_shift | {3'd0, first_row_lifted_below_wrap_1};
-assign first_row_lifted_below_wrap_1 = first_row_lifted_below[2:0];
-assign first_row_lifted_above_shift = {first_row_lifted_above, 3'd0};
-assign first_row_lifted_above = {1'd0, first_row_folded_stage1_shift} ^ pack;
-assign first_row_folded_stage1_shift = first_row_folded_stage1[4:3];
-assign first_row_lifted_carry_1 = first_row_lifted_carry & first_row_folded_stage1_wrap_2;
-assign first_row_folded_stage1_wrap_2 = first_row_folded_stage1[4];
-assign first_row_lifted_carry = first_row_lifted_below_wrap & first_row_folded_stage1_wrap_1;
-assign first_row_folded_stage1_wrap_1 = first_row_folded_stage1[3];
-assign first_row_lifted_below_wrap = first_row_lifted_below[3];
-assign first_row_lifted_below = {1'd0, positive_stage1_shift} + {1'd0, first_row_folded_stage1_wrap};
-assign first_row_folded_stage1_wrap = first_row_folded_stage1[2:0];
-assign positive_stage1_shift = {positive_stage1, 2'd0};
-assign positive = negative ^ 1'd1;
-assign first_row_folded = negative ? first_row_ahead : {1'd0, first_row};
-assign first_row_ahead = offset0 ? row1 : {1'd0, row0};
-assign row1 = slope[5:1];
-assign first_row = offset0 ? row0 : 4'd0;
-assign row0 = slope[5:2];
-assign offset0 = folded[0];
-
-always @(segment) begin: slope_logic
-    case (segment)
-        5'd0: slope = 6'd63;
-        5'd1: slope = 6'd62;
-        5'd2: slope = 6'd58;
-        5'd3: slope = 6'd53;
-        5'd4: slope = 6'd47;
-        5'd5: slope = 6'd42;
-        5'd6: slope = 6'd36;
-        5'd7: slope = 6'd29;
-        5'd8: slope = 6'd24;
-        5'd9: slope = 6'd20;
-        5'd10: slope = 6'd16;
-        5'd11: slope = 6'd12;
-        5'd12: slope = 6'd10;
-        5'd13: slope = 6'd8;
-        5'd14: slope = 6'd8;
-        5'd15: slope = 6'd5;
-        5'd16: slope = 6'd4;
-        5'd17: slope = 6'd4;
-        5'd18: slope = 6'd3;
-        5'd19: slope = 6'd2;
-        5'd20: slope = 6'd0;
-        5'd21: slope = 6'd0;
-        5'd22: slope = 6'd0;
-        5'd23: slope = 6'd0;
-        5'd24: slope = 6'd0;
-        5'd25: slope = 6'd0;
-        5'd26: slope = 6'd0;
-        5'd27: slope = 6'd0;
-        5'd28: slope = 6'd0;
-        5'd29: slope = 6'd0;
-        5'd30: slope = 6'd0;
-        default: slope = 6'd0;
-    endcase
-end
+assign position = x[8:0];
+assign mirrored = position ^ 9'd511;
+assign negative = x[9];
+assign folded = negative ? mirrored : position;
+assign position1 = position[1];
+tanh_pipelined__lut #(16'h6666) offset1_logic (offset1, {position1, position1, position1, negative});
+assign position2 = position[2];
+tanh_pipelined__lut #(16'h6666) offset2_logic (offset2, {position2, position2, position2, negative});
+assign position3 = position[3];
+tanh_pipelined__lut #(16'h6666) offset3_logic (offset3, {position3, position3, position3, negative});
+assign segment = folded[8:4];
 
 always @(segment) begin: base_logic
     case (segment)
@@ -364,17 +121,194 @@ always @(segment) begin: base_logic
     endcase
 end
 
-assign segment = folded[8:4];
-tanh_pipelined__lut #(16'h6666) offset3_logic (offset3, {position3, position3, position3, negative});
-assign position3 = position[3];
-tanh_pipelined__lut #(16'h6666) offset2_logic (offset2, {position2, position2, position2, negative});
-assign position2 = position[2];
-tanh_pipelined__lut #(16'h6666) offset1_logic (offset1, {position1, position1, position1, negative});
-assign position1 = position[1];
-assign folded = negative ? mirrored : position;
-assign negative = x[9];
-assign mirrored = position ^ 9'd511;
-assign position = x[8:0];
+always @(segment) begin: slope_logic
+    case (segment)
+        5'd0: slope = 6'd63;
+        5'd1: slope = 6'd62;
+        5'd2: slope = 6'd58;
+        5'd3: slope = 6'd53;
+        5'd4: slope = 6'd47;
+        5'd5: slope = 6'd42;
+        5'd6: slope = 6'd36;
+        5'd7: slope = 6'd29;
+        5'd8: slope = 6'd24;
+        5'd9: slope = 6'd20;
+        5'd10: slope = 6'd16;
+        5'd11: slope = 6'd12;
+        5'd12: slope = 6'd10;
+        5'd13: slope = 6'd8;
+        5'd14: slope = 6'd8;
+        5'd15: slope = 6'd5;
+        5'd16: slope = 6'd4;
+        5'd17: slope = 6'd4;
+        5'd18: slope = 6'd3;
+        5'd19: slope = 6'd2;
+        5'd20: slope = 6'd0;
+        5'd21: slope = 6'd0;
+        5'd22: slope = 6'd0;
+        5'd23: slope = 6'd0;
+        5'd24: slope = 6'd0;
+        5'd25: slope = 6'd0;
+        5'd26: slope = 6'd0;
+        5'd27: slope = 6'd0;
+        5'd28: slope = 6'd0;
+        5'd29: slope = 6'd0;
+        5'd30: slope = 6'd0;
+        default: slope = 6'd0;
+    endcase
+end
+
+assign offset0 = folded[0];
+assign row0 = slope[5:2];
+assign first_row = offset0 ? row0 : 4'd0;
+assign row1 = slope[5:1];
+assign first_row_ahead = offset0 ? row1 : {1'd0, row0};
+assign first_row_folded = negative ? first_row_ahead : {1'd0, first_row};
+assign positive = negative ^ 1'd1;
+assign positive_stage1_shift = {positive_stage1, 2'd0};
+assign first_row_lifted = {1'd0, first_row_folded_stage1} + {3'd0, positive_stage1_shift};
+assign row1_1 = slope_stage1[5:1];
+assign with_row1 = {1'd0, first_row_lifted} + {2'd0, row1_1};
+assign partial1 = offset1_stage1 ? with_row1 : {1'd0, first_row_lifted};
+assign with_row2 = {1'd0, partial1} + {2'd0, slope_stage1};
+assign partial2 = offset2_stage1 ? with_row2 : {1'd0, partial1};
+assign row3 = {slope_stage2, 1'd0};
+assign with_row3 = partial2_stage2 + {1'd0, row3};
+assign partial3 = offset3_stage2 ? with_row3 : partial2_stage2;
+assign partial3_signed = {1'd0, partial3};
+assign total = $signed({base_stage2[11], base_stage2}) + $signed({{4{partial3_signed[8]}}, partial3_signed});
+assign level = total[11:2];
+assign inverted = level ^ -10'sd1;
+assign negative_1 = x_stage2[9];
+assign unfolded = negative_1 ? inverted : level;
+
+always @(posedge clk) begin: first_row_folded_stage1_logic
+    if (rst) begin
+        first_row_folded_stage1 <= 5'd0;
+    end
+    else begin
+        first_row_folded_stage1 <= first_row_folded;
+    end
+end
+
+always @(posedge clk) begin: positive_stage1_logic
+    if (rst) begin
+        positive_stage1 <= 1'd1;
+    end
+    else begin
+        positive_stage1 <= positive;
+    end
+end
+
+always @(posedge clk) begin: slope_stage1_logic
+    if (rst) begin
+        slope_stage1 <= 6'd63;
+    end
+    else begin
+        slope_stage1 <= slope;
+    end
+end
+
+always @(posedge clk) begin: offset1_stage1_logic
+    if (rst) begin
+        offset1_stage1 <= 1'd0;
+    end
+    else begin
+        offset1_stage1 <= offset1;
+    end
+end
+
+always @(posedge clk) begin: offset2_stage1_logic
+    if (rst) begin
+        offset2_stage1 <= 1'd0;
+    end
+    else begin
+        offset2_stage1 <= offset2;
+    end
+end
+
+always @(posedge clk) begin: partial2_stage2_logic
+    if (rst) begin
+        partial2_stage2 <= 8'd4;
+    end
+    else begin
+        partial2_stage2 <= partial2;
+    end
+end
+
+always @(posedge clk) begin: slope_stage2_logic
+    if (rst) begin
+        slope_stage2 <= 6'd63;
+    end
+    else begin
+        slope_stage2 <= slope_stage1;
+    end
+end
+
+always @(posedge clk) begin: offset3_stage1_logic
+    if (rst) begin
+        offset3_stage1 <= 1'd0;
+    end
+    else begin
+        offset3_stage1 <= offset3;
+    end
+end
+
+always @(posedge clk) begin: offset3_stage2_logic
+    if (rst) begin
+        offset3_stage2 <= 1'd0;
+    end
+    else begin
+        offset3_stage2 <= offset3_stage1;
+    end
+end
+
+always @(posedge clk) begin: base_stage1_logic
+    if (rst) begin
+        base_stage1 <= -12'sd2;
+    end
+    else begin
+        base_stage1 <= base;
+    end
+end
+
+always @(posedge clk) begin: base_stage2_logic
+    if (rst) begin
+        base_stage2 <= -12'sd2;
+    end
+    else begin
+        base_stage2 <= base_stage1;
+    end
+end
+
+always @(posedge clk) begin: x_stage1_logic
+    if (rst) begin
+        x_stage1 <= 10'd0;
+    end
+    else begin
+        x_stage1 <= x;
+    end
+end
+
+always @(posedge clk) begin: x_stage2_logic
+    if (rst) begin
+        x_stage2 <= 10'd0;
+    end
+    else begin
+        x_stage2 <= x_stage1;
+    end
+end
+
+always @(posedge clk) begin: unfolded_stage3_logic
+    if (rst) begin
+        unfolded_stage3 <= 10'd0;
+    end
+    else begin
+        unfolded_stage3 <= unfolded;
+    end
+end
+
+assign y = unfolded_stage3;
 
 endmodule
 
