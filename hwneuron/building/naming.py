@@ -29,7 +29,7 @@ _LIBRARIES = (
 )
 
 
-def module_name(wish: str, ports: Iterable[str]) -> str:
+def portable_name(wish: str, ports: Iterable[str]) -> str:
     """The wish made valid, and set apart from these ports and from the vendors' primitives."""
     names = Namespace(ports)
     name = names.claim(wish)

@@ -9,7 +9,7 @@ import pytest
 
 import hwneuron as hw
 from hwneuron import stochastic as sc
-from hwneuron.building.naming import module_name
+from hwneuron.building.naming import portable_name
 from hwneuron.design.project import project_files
 from hwneuron.eda.programs import scratch
 from hwneuron.eda.testbench import testbench_files as bench_files
@@ -122,11 +122,11 @@ def test_attributes_have_each_vendors_spelling():
 
 @pytest.mark.parametrize("name", ["exp", "Carry", "cascade", "latch", "lcell", "dff", "SB_LUT4", "FDRE", "CCU2C"])
 def test_a_module_is_not_named_as_a_vendors_primitive(name):
-    assert module_name(name, []) == module_name(f"{name}_core", []) == f"{name}_core"
+    assert portable_name(name, []) == portable_name(f"{name}_core", []) == f"{name}_core"
 
 
 def test_other_names_stay():
-    assert [module_name(name, ["clk"]) for name in ("exp_x", "alu", "clk")] == ["exp_x", "alu", "clk_1"]
+    assert [portable_name(name, ["clk"]) for name in ("exp_x", "alu", "clk")] == ["exp_x", "alu", "clk_1"]
 
 
 @pytest.mark.parametrize(
