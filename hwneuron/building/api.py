@@ -23,6 +23,7 @@ from hwneuron.axis.layout import MAX_WIDTH, PORT_NAMES
 from hwneuron.building.emit import with_extras
 from hwneuron.building.fit import check_fit
 from hwneuron.building.functions import build_function, read_function
+from hwneuron.building.naming import portable_name
 from hwneuron.building.ports import PerPort, read_errors, read_formats, read_ranges
 from hwneuron.building.request import Request, flag
 from hwneuron.building.streams import build_composition, build_unit
@@ -35,7 +36,6 @@ from hwneuron.eda.external import has_ghdl
 from hwneuron.eda.programs import require_program
 from hwneuron.errors import InputError, unknown_name
 from hwneuron.fixed import Format
-from hwneuron.hdl.names import Namespace
 from hwneuron.network import Layer, Network
 from hwneuron.network.quantised import Output
 from hwneuron.stochastic import PBitNetwork, Stream
@@ -225,4 +225,4 @@ def model_object(source: Source) -> Network | None:
 
 
 def _valid(name: str) -> str:
-    return Namespace([INPUT, OUTPUT, CLOCK, RESET, *PORT_NAMES]).claim(name)
+    return portable_name(name, [INPUT, OUTPUT, CLOCK, RESET, *PORT_NAMES])

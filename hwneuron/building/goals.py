@@ -14,6 +14,7 @@ from hwneuron.building.samples import Samples
 from hwneuron.building.timing import CLOCK, RESET
 from hwneuron.data.columns import default_names
 from hwneuron.errors import InputError
+from hwneuron.hdl.interface import STREAM
 from hwneuron.hdl.names import Namespace
 from hwneuron.network import Network
 from hwneuron.network.goal import QuantisationGoal
@@ -41,7 +42,8 @@ def output_kind(network: Network, request: Request) -> Output:
 
 def port_names(network: Network, request: Request, samples: Samples) -> tuple[PortNames, PortNames]:
     """Of the inputs, and of the outputs."""
-    names = Namespace([request.top, CLOCK, RESET, OUTPUT])
+    parameters = [STREAM] if network.is_stochastic else []
+    names = Namespace([request.top, CLOCK, RESET, OUTPUT, *parameters])
     titles = list(network.inputs or samples.names or default_names(network.sizes[0]))
     inputs = PortNames(titles, list(map(names.claim, titles)))
     gives_a_class = output_kind(network, request) == "class"
@@ -81,6 +83,8 @@ def _bits(request: Request) -> tuple[int, int] | None:
 
 
 def _check(network: Network, goal: QuantisationGoal) -> None:
+    if goal.data is not None and len(goal.data) < 2:
+        raise InputError("one row cannot show how the inputs vary. Give more, or their ranges with --range.")
     if goal.agreement is not None and not 0 < goal.agreement <= 1:
         raise InputError(f"the agreement is a share above 0 and up to 1, such as 0.99, not {goal.agreement:g}.")
     for number in filter(None, goal.input_formats):

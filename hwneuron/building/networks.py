@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 from hwneuron.building.goals import goal_of, port_names
 from hwneuron.building.request import Request
@@ -72,18 +73,31 @@ def build_network(network: Network, source: str, request: Request) -> Design:
 
 
 def _read_rows(network: Network, request: Request) -> tuple[Samples, Samples]:
-    """The sample, and the test rows. A column of labels is looked for in both; `test` may also be (rows, labels)."""
+    """The sample, and the test rows, which may also be (rows, labels). Either or both may have the label column."""
     read = partial(read_samples, drop_missing=request.drop_missing)
     if request.test is None:
         return read(request.data, request.label, network), Samples()
     column = request.label if isinstance(request.label, str | Integral) else None
-    samples = (
-        Samples() if request.data is None and request.label is column else read(request.data, request.label, network)
-    )
-    paired = isinstance(request.test, tuple) and len(request.test) == 2
-    rows, labels = request.test if paired else (request.test, column)
+    errors = list[InputError]()
+
+    def read_either_way(rows: Any, label: Any, model: Network) -> Samples:
+        try:
+            return read(rows, label, model)
+        except InputError as error:
+            errors.append(error)
+            if label is not column or len(errors) > 1:
+                raise errors[0] from None
+        try:
+            return Samples() if rows is None else read(rows, None, model)
+        except InputError:
+            raise errors[0] from None
+
+    samples = read_either_way(request.data, request.label, network)
     # The test rows' columns go by the names that the ports have from the sample's header.
-    return samples, read(rows, labels, network.replace(inputs=network.inputs or samples.names))
+    named = network.replace(inputs=network.inputs or samples.names)
+    if isinstance(request.test, tuple) and len(request.test) == 2:
+        return samples, read(*request.test, named)
+    return samples, read_either_way(request.test, column, named)
 
 
 def _details(result: QuantisationResult, goal: QuantisationGoal) -> str:

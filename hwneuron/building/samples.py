@@ -72,7 +72,9 @@ def read_samples(
         numbers = NumberReader(exact=False)
         numbers.check_labels(list(map(str, rows.labels)))
         numbers.finish()
-    values = _checked_values(rows, has_network=network is not None)
+    values = _checked_values(rows)
+    if len(values) < 2 and ignore is not None:
+        raise InputError("one row cannot show how the inputs vary. Give more.")
     samples = Samples(values, rows.labels, None, source, column, places=rows.places, dropped=rows.dropped)
     if ignore is None:
         headings = rows.columns.headings
@@ -90,16 +92,13 @@ def _listed_labels(labels: Any, training: bool) -> list[Any]:
     return np.ravel(np.array(labels, object) if isinstance(labels, list | tuple) else labels).tolist()
 
 
-def _checked_values(rows: Rows, has_network: bool) -> Floats:
+def _checked_values(rows: Rows) -> Floats:
     values = np.array(rows.values, np.float64).reshape(len(rows.values), -1)
     values[:, rows.columns.unused] = 0
     for row, feature in np.argwhere(abs(values) > _LARGEST)[:1]:
         raise InputError(
             f"{rows.places.of(row)}, feature {feature + 1} of the data is {values[row, feature]}. Remove or replace it."
         )
-    if len(values) < 2:
-        remedy = "Give more, or their ranges with --range." if has_network else "Give more."
-        raise InputError(f"one row cannot show how the inputs vary. {remedy}")
     return values
 
 

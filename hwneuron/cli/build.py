@@ -77,7 +77,7 @@ def build(
     dsp: Annotated[
         int | None, Option(metavar="N", help="The DSP blocks that may be used.  [default: all of the device's]")
     ] = None,
-    vhdl: Annotated[bool, Option("--vhdl", help="VHDL-2008 beside the Verilog.")] = False,
+    vhdl: Annotated[bool, Option("--vhdl", help="VHDL-93 beside the Verilog.")] = False,
     tables: Annotated[bool, Option("--tables", help="Tables and weights as .mem, .coe, .mif and a C header.")] = False,
     page: Annotated[bool, Option(help="Write report.html and report.json too.")] = True,
     name: Annotated[str | None, Option(metavar="TOP", help="The module's name.")] = None,

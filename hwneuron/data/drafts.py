@@ -11,12 +11,21 @@ from uuid import uuid4
 
 from hwneuron.errors import InputError
 
+OPENING_BYTES = 1 << 16
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
 
 
 def is_stream(path: Path) -> bool:
     """A pipe, a device or an open descriptor takes bytes as they come, and cannot be replaced."""
     return bool(_DESCRIPTOR.fullmatch(path.as_posix())) or (path.exists() and not path.is_file())
+
+
+def opening_of(path: Path) -> bytes:
+    """Enough of the file that would be replaced to tell its kind."""
+    if is_stream(path) or not path.exists():
+        return b""
+    with path.open("rb") as file:
+        return file.read(OPENING_BYTES)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from hwneuron.circuit.fabric import FABRICS
 from hwneuron.circuit.rams import estimate_rams
 from hwneuron.design.bitstream import Bitstream, write_bitstream
 from hwneuron.design.contents import PAGE, folder_contents, report_files
-from hwneuron.design.folder import amend_folder, check_not_a_design_file, write_folder
+from hwneuron.design.folder import amend_folder, check_waveform_path, write_folder
 from hwneuron.design.manifest import MANIFEST
 from hwneuron.design.rows import RowRunner, Samples
 from hwneuron.design.runner import Runner
@@ -153,7 +153,7 @@ class Design(ABC):
             vectors = checked_count(vectors, len(self.interface.fields))
         waves = None if vcd is None else Path(vcd)
         if waves:
-            check_not_a_design_file(waves)
+            check_waveform_path(waves)
         record = self._cosimulate(simulator, vectors, waves)
         for file in self.sources.keys() & set(self.edited):
             check_no_race(file, self.sources[file])

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from hwneuron.data.drafts import opening_of
 from hwneuron.design.manifest import MANIFEST, Manifest, read_manifest
 from hwneuron.errors import InputError
 from hwneuron.locks import lock
@@ -62,6 +63,13 @@ def check_not_a_design_file(path: Path) -> None:
         return
     if path.name in owned:
         raise InputError(f"{path} is part of a design. Write to another file.")
+
+
+def check_waveform_path(path: Path) -> None:
+    """Waveforms replace only others, which begin with a keyword such as $date."""
+    check_not_a_design_file(path)
+    if not (opening_of(path) or b"$").lstrip().startswith(b"$"):
+        raise InputError(f"{path} is not a waveform file, and would be overwritten. Write to another file.")
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:

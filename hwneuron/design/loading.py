@@ -13,7 +13,6 @@ from hwneuron.design.folder import as_written, holding, read_source
 from hwneuron.design.function import FunctionDesign
 from hwneuron.design.manifest import Manifest, read_manifest
 from hwneuron.design.network import NETWORK, NetworkDesign
-from hwneuron.design.overwriting import check_waveform_path
 from hwneuron.design.source import load_source
 from hwneuron.design.stochastic import STREAMS, StochasticDesign
 from hwneuron.design.verification import Verification, with_outputs
@@ -60,8 +59,6 @@ def verify(
                 f"{bench} is missing or edited, so it may no longer check anything. Build the design again, "
                 "and keep your own testbench under another name."
             )
-    if vcd is not None:
-        check_waveform_path(Path(vcd))
     return design.verify(sim, vectors=vectors, vcd=vcd, gate_level=gate_level)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwneuron.design.design import Design
+from hwneuron.design.instances import instance_of
 from hwneuron.design.manifest import Source
 from hwneuron.design.patterns import Patterns, patterns_for
 from hwneuron.design.rows import RowRunner, Samples
@@ -72,6 +73,12 @@ class NetworkDesign(Design):
         from hwneuron.hdl.instance import stochastic_core
 
         return partial(stochastic_core, self.circuit, self.interface) if self.network.is_stochastic else super().block
+
+    def instance(self, number: int) -> "NetworkDesign":
+        """The design that emulates STREAM = `number`."""
+        if not self.network.is_stochastic:
+            raise InputError(f"{self.name} has no stochastic neurons, so all its instances are alike.")
+        return instance_of(self, number)
 
     def summary(self) -> dict[str, Any]:
         kinds = ["/".join(dict.fromkeys(kind.name for kind, _ in layer.groups)) for layer in self.network.layers]

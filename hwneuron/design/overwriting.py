@@ -1,4 +1,4 @@
-"""Which existing files a command's output may replace: only earlier output of its own kind."""
+"""Which existing files the results of `run` may replace: only earlier results."""
 
 import csv
 import shlex
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hwneuron.data.columns import names_all
-from hwneuron.data.drafts import is_stream
+from hwneuron.data.drafts import OPENING_BYTES, opening_of
 from hwneuron.data.files import csv_lines, is_npy
 from hwneuron.data.lines import find_separator, split
 from hwneuron.data.numbers import as_number
@@ -17,19 +17,16 @@ from hwneuron.design.folder import check_not_a_design_file
 from hwneuron.design.network import NetworkDesign
 from hwneuron.errors import InputError
 
-_OPENING_BYTES = 1 << 16
-
 
 def check_results_path(path: Path, design: Design, source: Path | None) -> None:
-    """For `run -o`."""
     if source and source.is_file() and path.exists() and path.samefile(source):
         raise InputError(f"{path} is the input file. Write the outputs to another.")
     check_not_a_design_file(path)
-    opening = _opening(path)
+    opening = opening_of(path)
     if not opening:
         return
     lines = [line for line in opening.decode("utf-8-sig", "replace").splitlines() if line.strip()]
-    if len(opening) == _OPENING_BYTES:
+    if len(opening) == OPENING_BYTES:
         lines = lines[:-1] or lines
     if _is_sample_data(path, lines, design):
         raise InputError(f"{path} holds the design's input data, and would be overwritten. Write to another file.")
@@ -43,23 +40,10 @@ def check_results_path(path: Path, design: Design, source: Path | None) -> None:
         raise InputError(f"{path} is not a table of results, and would be overwritten. Write to another file.")
 
 
-def check_waveform_path(path: Path) -> None:
-    """For `verify --vcd`. Such a file begins with a keyword, such as $date."""
-    check_not_a_design_file(path)
-    if not (_opening(path) or b"$").lstrip().startswith(b"$"):
-        raise InputError(f"{path} is not a waveform file, and would be overwritten. Write to another file.")
-
-
-def _opening(path: Path) -> bytes:
-    if is_stream(path) or not path.exists():
-        return b""
-    with path.open("rb") as file:
-        return file.read(_OPENING_BYTES)
-
-
 def _is_sample_data(path: Path, lines: list[str], design: Design) -> bool:
-    """The file that the design was built from, or another with a header that names its inputs."""
-    if f" --data {shlex.quote(path.resolve().name)} " in f"{design.command} ":
+    """A file that the design was built from or tested on, or another with a header that names its inputs."""
+    name = shlex.quote(path.resolve().name)
+    if any(f" {option} {name} " in f"{design.command} " for option in ("--data", "--test")):
         return True
     if not lines or not design.inputs or is_npy(path):
         return False

@@ -16,7 +16,7 @@ from hwneuron.network.leads import Leads
 from hwneuron.network.rows import ENOUGH_MISSES, DataSplit, Rows, capped
 
 _MISSES_TO_JUDGE, _FEWEST_ROWS, _MOST_ROWS = 100, 200, 20_000  # for each class, and for all of them
-_MOST_REAL = 100_000
+_MOST_REAL = 250_000
 _NEIGHBOURS = 8  # the fewest real rows that a density at a boundary is taken from
 _RARE = 0.2  # of an equal share
 _FAR_NOISE = (0.5, 2.5)  # in standard deviations
@@ -30,7 +30,7 @@ def with_class_rows(
     split: DataSplit, leads: Leads, domain: Domain, goal: QuantisationGoal, rng: np.random.Generator
 ) -> DataSplit:
     """With rows for each class that the real or uniform ones cannot judge, and with each set's weight."""
-    real = split.judging[0].values if goal.data is None else goal.data[:: len(goal.data) // _MOST_REAL + 1]
+    real = split.sample[:: len(split.sample) // _MOST_REAL + 1]
     real_leads = leads.of_all(real)
     judging = [_weighted(rows, leads, real_leads.max(axis=1), goal.miss) for rows in split.judging]
     counts = np.bincount(real_leads.argmax(axis=1), minlength=leads.classes)
@@ -114,8 +114,8 @@ def _near(
         if np.count_nonzero(real_leads[:, index] > 0) < _NEIGHBOURS < inside:
             depth = min(depth, _depth(pool_leads[:, index]))
         wanted.append(rng.exponential(depth, each))
-    rows, inside = leads.moved(np.concatenate(starts), np.repeat(classes, each), np.concatenate(wanted))
-    return rows[inside]
+    rows, arrived = leads.moved(np.concatenate(starts), np.repeat(classes, each), np.concatenate(wanted))
+    return rows[arrived]
 
 
 def _far(

@@ -35,6 +35,8 @@ def lost_model(
     kept = 1 - (np.bincount(wanted, wrong) / np.maximum(sizes, 1))[sizes >= _ROWS_OF_A_CLASS]
     if len(kept) > 1 and kept.sum() <= 1:
         return "its classes are no better than chance"
+    if wrong.mean() > 1 / 2:
+        return f"{wrong.mean():.0%} of rows change class"
     expected = np.mean(explained != wanted)
     if wrong.mean() > _FAR_BEYOND * (expected + 1 / len(rows)) + _FEW_MISSES:
         return f"{wrong.mean():.1%} of rows change class, where such widths explain about {expected:.1%}"
@@ -81,5 +83,7 @@ def _with_rounding_noise(network: Network, goal: QuantisationGoal, formats: Sequ
         sums = signals @ layer.weights + layer.biases
         signals = layer.respond(sums + codes * units * rng.uniform(-0.5, 0.5, sums.shape))
         steps = abs(signals).max(axis=0) * 2.0 ** (2 - signal_bits)
+        if layer.quantiser and goal.bits:  # the design does not round as the model does
+            steps = steps + layer.quantiser.scale
         signals = signals + steps * rng.uniform(-0.5, 0.5, signals.shape) * (np.ptp(signals, axis=0) > 0)
     return wanted_outputs(reference, goal.output, signals)

@@ -9,6 +9,7 @@ from hwneuron.data.columns import listed
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Format
 from hwneuron.network.autocorrelation import Autocorrelation, autocorrelation
+from hwneuron.network.dependence import weighed_inputs
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.model import Layer
 from hwneuron.network.student import Array
@@ -17,12 +18,13 @@ from hwneuron.network.tails import SIGNS, Tails, fit_tails
 _MOST_VALUES, _FEWEST_ROWS = 1 << 23, 4096  # that the tails and the grids are taken from
 _BEYOND_LIMITS = 0.1  # of the misses allowed, the share that is left to values beyond the limits
 _LEAST_MISS = 1e-5
-_NEGLIGIBLE = 1e-6  # of the effect of an output's strongest input
 _GRID_ROWS, _GRID_BITS = 30, 4
 _FEWEST_CODES = 16
+_UNIFORM_ROWS = 256  # for the spread of the outputs
 _SELDOM = 20  # rows in which an input leaves its usual value
-_SURE_OF_A_BOUND = 4  # values that a tail would have put beyond it
-_AT_THE_BOTTOM, _AT_THE_TOP = 0.1, 6  # a share of all the values; and rows of one input
+_TIES = 3  # values at an end, that are no chance
+_SURE_OF_A_BOUND = 6  # values that a tail would have put beyond it
+_AT_THE_BOTTOM, _AT_THE_TOP = 0.05, 6  # a share of an input's values; and rows of one input
 _NO_SAMPLE = Autocorrelation(0, 1)
 
 
@@ -37,6 +39,11 @@ class Domain:
     seldom: Array  # whether it is weighed, but varies in few rows of the sample or none
     tails: Tails | None = None
     autocorrelation: Autocorrelation = _NO_SAMPLE
+
+    @property
+    def widest(self) -> Floats:
+        """The bounds, or the limits where there are none."""
+        return np.where(np.isfinite(self.bounds), self.bounds, self.limits)
 
     def snapped(self, rows: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The rows, with each round input put on its grid. With `rng`, up or down by chance, so small moves count."""
@@ -57,7 +64,8 @@ def stated_domain(layers: Sequence[Layer], goal: QuantisationGoal) -> Domain:
             "--data, or their ranges with --range LO:HI."
         )
     limits[:, unknown] = [[0], [1]]
-    weighed = _weighed(layers, limits)
+    rows = np.random.default_rng(0).uniform(limits[0], limits[1], (_UNIFORM_ROWS, len(unknown)))
+    weighed = weighed_inputs(layers, rows, limits)
     if missing := np.flatnonzero(unknown & weighed).tolist():
         raise InputError(
             f"there is no range for {listed([goal.input_names[i] for i in missing])}. Add one for each such input, or "
@@ -70,34 +78,31 @@ def stated_domain(layers: Sequence[Layer], goal: QuantisationGoal) -> Domain:
 def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats) -> Domain:
     stride = max(len(data) // max(_MOST_VALUES // data.shape[1], _FEWEST_ROWS), 1)
     sample, serial = data[::stride], autocorrelation(data)
-    distinct = data[:: max(stride, serial.stride)]
+    spaced = data[:: max(stride, serial.stride)]
     seen = np.array([data.min(axis=0), data.max(axis=0)])
-    tails = fit_tails(distinct)
+    tails = fit_tails(spaced)
     shown = np.count_nonzero(data != tails.centre, axis=0)
-    weighed = _weighed(layers, seen)
-    flags = np.isin(sample, (0, 1)).all(axis=0) & np.isin(seen, (0, 1)).all(axis=0)
+    weighed = weighed_inputs(layers, data, seen)
     grids = _grids(sample, shown, goal.input_formats)
 
-    if (shared := _shared_bounds(sample, seen)) is not None:
-        limits = np.tile(shared[:, None], len(grids))
-        bounds = limits.copy()
-        grids[flags.all() | (flags & (shown >= _GRID_ROWS))] = 1
-    else:
-        chance = _BEYOND_LIMITS * max(goal.miss, _LEAST_MISS) / len(grids)
-        bounds = _round_bounds(seen, tails, min(len(distinct), serial.independent))
-        tails = tails._replace(starts=tails.starts * serial.drift)
-        limits = _hull(seen, tails.centre + SIGNS * tails.distance(chance))
-        flags &= shown > 0
-        limits[:, flags] = bounds[:, flags] = [[0], [1]]
-        grids[flags] = 1
+    bounds = _round_bounds(sample, seen, grids, tails, min(len(spaced), serial.independent))
+    tails = tails._replace(starts=tails.starts * serial.drift)
+    chance = _BEYOND_LIMITS * max(goal.miss, _LEAST_MISS) / len(grids)
+    limits = _hull(seen, tails.centre + SIGNS * tails.distance(chance))
+    flags = np.isin(sample, (0, 1)).all(axis=0) & (seen == [[0], [1]]).all(axis=0)
+    sharing, shared = _shared_range(sample, seen, flags)
+    limits[:, sharing] = bounds[:, sharing] = shared[:, None]
+    flags &= ~sharing | (shown >= _GRID_ROWS)
+    limits[:, flags] = bounds[:, flags] = [[0], [1]]
+    grids[flags] = 1
 
     for index, (span, number) in enumerate(zip(goal.ranges, goal.input_formats, strict=True)):
         if span:
             limits[:, index] = bounds[:, index] = span
         elif number:  # the user's own word for how far the input goes, unless the sample goes further
             bounds[:, index] = bounds[:, index].clip(*_hull(seen[:, index], np.array(_ends(number))))
-    unknown = (shown == 0) & weighed & [span is None for span in goal.ranges]
-    if shared is None and unknown.any():
+    unknown = (shown == 0) & weighed & ~sharing & [span is None for span in goal.ranges]
+    if unknown.any():
         limits[:, unknown], grids[unknown] = _for_constants(goal, seen, grids, np.flatnonzero(unknown))
         bounds[:, unknown] = limits[:, unknown]
 
@@ -105,18 +110,6 @@ def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats
     grids[_off_grid(limits, grids) & [span is not None for span in goal.ranges] & (shown < _GRID_ROWS)] = 0
     seldom = weighed & (shown < min(_SELDOM, len(data) / 4)) & (limits[0] < limits[1])
     return Domain(limits, bounds, grids, weighed, seldom, tails, serial)
-
-
-def _weighed(layers: Sequence[Layer], ends: Floats) -> Array:
-    """By the sizes of the weights along every path, since a neuron that sleeps on the sample may wake."""
-    gains = abs(layers[-1].weights)
-    for layer in reversed(layers[:-1]):
-        gains = abs(layer.weights) @ (gains / (gains.max(axis=0) + 1e-300))
-    spans = ends[1] - ends[0]
-    # An input that has not been seen to vary might do so by its own size, or by one as a flag does.
-    effects = gains * np.where(spans > 0, spans, np.maximum(abs(ends[0]), 1))[:, None]
-    strongest = (gains * spans[:, None]).max(axis=0)
-    return (effects > _NEGLIGIBLE * strongest).any(axis=1)
 
 
 def _ends(number: Format | None) -> tuple[float, float]:
@@ -153,26 +146,31 @@ def _grids(sample: Floats, shown: Array, formats: Sequence[Format | None]) -> Fl
     return steps
 
 
-def _shared_bounds(sample: Floats, seen: Floats) -> Floats | None:
-    """The one range of all the inputs, where half of them fill it, as pixels do."""
+def _shared_range(sample: Floats, seen: Floats, flags: Array) -> tuple[Array, Floats]:
+    """The inputs that all have one range, where half of them fill it as pixels do; and that range.
+
+    Windows of a series and rescaled features share their extremes too, but their values do not pile up there.
+    """
     low, high = seen[0].min(), seen[1].max()
     near_the_top = high - 0.05 * (high - low)
-    filling = np.count_nonzero((seen[0] == low) & (seen[1] >= near_the_top))
-    varying = np.count_nonzero(seen[0] < seen[1])
-    if low == high or filling < max(4, varying / 2):
-        return None
-    # The windows of a time series share their extremes too, but values do not pile up there.
-    piled = np.mean(sample == low) >= _AT_THE_BOTTOM and (sample >= near_the_top).sum(axis=0).max() >= _AT_THE_TOP
-    return np.array([low, high]) if piled else None
+    piled = np.count_nonzero(sample == low, axis=0) >= max(_TIES, _AT_THE_BOTTOM * len(sample))
+    filling = piled & (seen[1] >= near_the_top) & ~flags
+    others = np.count_nonzero((seen[0] < seen[1]) & ~flags)
+    topped = np.count_nonzero(sample[:, ~flags] >= near_the_top, axis=0).max(initial=0) >= _AT_THE_TOP
+    return piled & (low < high and topped and filling.sum() >= max(4, others / 2)), np.array([low, high])
 
 
-def _round_bounds(seen: Floats, tails: Tails, rows: float) -> Floats:
-    """Zero or a power of two, where the tail would have crossed it had it been free to. Infinite elsewhere."""
+def _round_bounds(sample: Floats, seen: Floats, grids: Floats, tails: Tails, rows: float) -> Floats:
+    """Zero or a power of two, where the sample plainly stops there. Infinite elsewhere."""
     outward = SIGNS * seen
     with np.errstate(divide="ignore"):
         nearest = np.where(outward > 0, 2.0 ** np.ceil(np.log2(abs(outward))), 0)
-    expected = rows * tails.chance(nearest - SIGNS * tails.centre)
-    stops = (seen == 0) | ((expected >= _SURE_OF_A_BOUND) & (seen != tails.centre))
+    ties = np.array([np.count_nonzero(sample == end, axis=0) for end in seen])
+    at_zero = (seen == 0) & ((ties >= _TIES) | (grids > 0))
+    # One value right at the bound is what scaling to the sample's own extremes leaves.
+    rescaled = (outward == nearest) & (ties < _TIES)
+    crossings = rows * tails.chance(nearest - SIGNS * tails.centre)
+    stops = at_zero | ((crossings >= _SURE_OF_A_BOUND) & (seen != tails.centre) & ~rescaled)
     return SIGNS * np.where(stops & (seen[0] < seen[1]), nearest, np.inf)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from hwneuron.errors import InputError
 from hwneuron.fixed import Floats, Integers
+from hwneuron.network.comparisons import with_steps
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.limits import ErrorLimits
 from hwneuron.network.model import Layer, Network, softmax_of
@@ -21,7 +22,7 @@ _LIMIT_IN_RMS = 6
 
 def working_layers(network: Network, output: Output) -> list[Layer]:
     """The layers that need hardware. For a class the last is linear, and with two classes it is class 0's lead."""
-    *hidden, last = network.layers
+    *hidden, last = map(with_steps, network.layers)
     if output == "scores":
         return [*hidden, last]
     if last.quantiser or any(kind.name != "linear" for kind, _ in last.groups):

@@ -22,6 +22,7 @@ _CONFIDENCE, _PROBE_CONFIDENCE = 2.5, 1.65
 _CLASS_SHARE, _SCORE_SHARE = 0.85, 0.4
 # Rows that were made for a class are only a guess at where its true ones lie.
 _MADE_SHARE = 0.45
+_BEYOND_A_FORMAT = 0.003
 # With fewer misses than this to be expected, even one is more than sampling error.
 _ONE_MISS = 0.1
 
@@ -102,7 +103,13 @@ class Validator:
 
     @cached_property
     def wanted(self) -> Floats | Integers:
-        return float_outputs(self.network, self.goal.output, self.rows.values)
+        wanted = float_outputs(self.network, self.goal.output, self.rows.values)
+        if self.goal.output == "class" or self.rows.kind != "synthetic":
+            return wanted
+        # The probes' tails err on the wide side. A few of them cannot overrule a format that the user chose.
+        ends = [(number.min, number.max) if number else (-np.inf, np.inf) for number in self.goal.output_formats]
+        held = wanted.clip(*np.transpose(ends))
+        return held if (held != wanted).any(axis=1).mean() <= _BEYOND_A_FORMAT else wanted
 
     def __call__(self, emulation: Emulation) -> Metrics:
         found = emulation(self.rows.values)

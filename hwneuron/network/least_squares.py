@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwneuron.fixed import Integers
+from hwneuron.fixed.integers import INT64_SAFE
 from hwneuron.network.digits import round_weights
 from hwneuron.network.student import Array, Pass
 from hwneuron.network.wires import Wires
@@ -103,7 +104,8 @@ class LeastSquares:
     def integers(self, whole: Array, biases: Array, step: float, shift: int) -> tuple[Integers, list[int], int]:
         """Weights on all the inputs, biases for uncentred codes, and the shift, less the zeros common to all."""
         weights = np.zeros((len(self._means), whole.shape[1]), np.int64)
-        weights[self._varied] = whole
+        # Only an error far too small to reach gives weights that are clipped here. The design then fails its target.
+        weights[self._varied] = np.nan_to_num(whole).clip(-INT64_SAFE, INT64_SAFE)
         common = int(np.bitwise_or.reduce(weights, axis=None)) | 1 << shift
         zeros = (common & -common).bit_length() - 1
         weights, shift = weights >> zeros, shift - zeros

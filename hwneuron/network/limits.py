@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hwneuron.fixed import Floats, Format
+from hwneuron.network.dependence import output_ranges
 from hwneuron.network.firing import Response
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.model import Network
 
 DEFAULT_SHARE_OF_SPAN = 0.01
-_ROUNDOFF = 1e-12  # of the largest output: what varies by less is a constant
+# What varies by less than these shares of itself, or of the largest output, is a constant.
+_ROUNDOFF, _LEAST_SHARE = 1e-12, 1e-15
 _CONSTANT_BITS = 16
 
 
@@ -25,20 +27,25 @@ class ErrorLimits(NamedTuple):
     constants: dict[int, Constant]  # by output
 
 
-def error_limits(network: Network, goal: QuantisationGoal, usual: Floats, unusual: Floats) -> ErrorLimits:
-    """The outputs on the `usual` rows give the spans. Those on the `unusual` ones show which are truly constant."""
-    noise = _ROUNDOFF * max(abs(usual).max(), 1e-300)
-    spans, widest = np.ptp(usual, axis=0), np.ptp(np.concatenate([usual, unusual]), axis=0)
-    spans = np.where(spans > noise, spans, widest)
+def error_limits(network: Network, goal: QuantisationGoal, ends: Floats, usual: Floats, unusual: Floats) -> ErrorLimits:
+    """The outputs on the `usual` rows give the spans, or else those on the `unusual` ones. `ends` are the inputs'."""
+    noise = np.maximum(_ROUNDOFF * abs(usual).max(axis=0), _LEAST_SHARE * abs(usual).max())
+    spans = np.ptp(usual, axis=0)
+    spans = np.where(spans > noise, spans, np.ptp(np.concatenate([usual, unusual]), axis=0))
+    still = spans <= noise
     for kind, neurons in network.layers[-1].groups:
         spans[neurons] = 1.0 if goal.output == "probabilities" else _whole_range(kind) or spans[neurons]
     errors = DEFAULT_SHARE_OF_SPAN * spans
 
     constants = {}
+    proven = (np.ptp(output_ranges(network, ends), axis=0) <= noise) & (not network.is_stochastic)
     for index, (given, number) in enumerate(zip(goal.max_errors, goal.output_formats, strict=True)):
-        if goal.output == "scores" and widest[index] <= noise and not network.is_stochastic:
-            constants[index] = _constant(float(usual[0, index]), noise, number, given)
-            errors[index] = constants[index].step / 2 + noise
+        if goal.output == "scores" and still[index]:
+            constant = _constant(float(usual[0, index]), noise[index], number, given)
+            if proven[index]:
+                constants[index] = constant
+            if proven[index] or spans[index] <= noise[index]:
+                errors[index] = constant.step / 2 + noise[index]
         if given is not None:
             errors[index] = given
     return ErrorLimits(errors, constants)

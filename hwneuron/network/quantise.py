@@ -11,10 +11,8 @@ from hwneuron.approx.cores import Cores
 from hwneuron.approx.strategy import EFFORTS, Strategy
 from hwneuron.errors import TargetError
 from hwneuron.fixed import Floats, Format
-from hwneuron.network import rows
 from hwneuron.network.class_rows import with_class_rows
 from hwneuron.network.degradation import lost_model
-from hwneuron.network.domain import Domain, sampled_domain, stated_domain
 from hwneuron.network.exact import feeding_steps
 from hwneuron.network.examples import draw_examples, finite_scores, working_layers
 from hwneuron.network.goal import QuantisationGoal
@@ -25,15 +23,17 @@ from hwneuron.network.model import Layer, Network
 from hwneuron.network.ports import Ends, InputFormats, best_covering, on_grid, resolving
 from hwneuron.network.quantised import IntegerLayer, Quantised
 from hwneuron.network.rounding import Rounding
+from hwneuron.network.rows import DataSplit
 from hwneuron.network.search import BUDGETS, Search, Trial
 from hwneuron.network.shortfall import lost_message, shortfall
+from hwneuron.network.splitting import split_rows
 from hwneuron.network.stages import Cored, Sliced
 from hwneuron.network.student import Array, Student
 from hwneuron.network.trained import trained_inputs, trained_layers
 from hwneuron.network.uniform import Uniform
 
 MAX_BITS, _WIDEST_SIGNAL = 24, 17
-_POOL, _EXAMPLES, _SPAN_ROWS = 40_000, 12_000, 100_000
+_POOL, _EXAMPLES = 40_000, 12_000
 _FLOAT_INPUT_BITS = 16
 
 
@@ -45,7 +45,7 @@ class QuantisationResult(NamedTuple):
     binding: bool  # whether it had to meet the target; widths by hand and trained ones need not
     limits: Floats  # each output's error
     metrics: list[Metrics]  # on each of the split's sets
-    split: rows.DataSplit
+    split: DataSplit
 
 
 def quantise(network: Network, goal: QuantisationGoal, strategy: Strategy) -> QuantisationResult:
@@ -62,17 +62,6 @@ def with_trained_inputs(network: Network, goal: QuantisationGoal) -> Quantisatio
     return replace(goal, input_formats=[given or number for given, number in zip(goal.input_formats, own, strict=True)])
 
 
-def split_rows(
-    layers: Sequence[Layer], goal: QuantisationGoal, count: int, rng: np.random.Generator
-) -> tuple[Domain, rows.DataSplit]:
-    """About `count` rows to fit to, and those to judge on."""
-    if goal.data is None:
-        domain = stated_domain(layers, goal)
-        return domain, rows.from_ranges(domain, count, goal.miss, rng)
-    domain = sampled_domain(layers, goal, goal.data)
-    return domain, rows.from_data(goal.data, domain, count, goal.miss, rng)
-
-
 class _Job:
     def __init__(self, network: Network, goal: QuantisationGoal, strategy: Strategy) -> None:
         self._network, self._given, self._strategy = network, goal, strategy
@@ -81,14 +70,15 @@ class _Job:
         self._trained = any(layer.quantiser for layer in network.layers) and goal.bits is None
         layers = working_layers(reference_for(network, goal.output), goal.output)
         self._domain, self._split = split_rows(layers, goal, _POOL, self._rng)
-        self._usual = self._split.judging[0].values if goal.data is None else goal.data
+        self._usual = self._split.sample
         self._layers = _without_inputs(layers, ~self._domain.weighed, self._usual[0])
         self._limits = ErrorLimits(np.empty(0), {})
         if goal.output == "class":
             leads = Leads(self._layers, self._usual, self._domain, self._rng)
             self._split = with_class_rows(self._split, leads, self._domain, goal, self._rng)
         else:
-            self._limits = error_limits(network, goal, *map(self._outputs, (self._usual, self._split.fitting)))
+            usual, unusual = self._outputs(self._usual), self._outputs(self._split.fitting)
+            self._limits = error_limits(network, goal, self._domain.widest, usual, unusual)
         self._validators = [Validator(network, goal, self._limits.errors, judged) for judged in self._split.judging]
         # The search uses cores that are quick to find. Only its winner gets the smallest.
         self._cores = Cores(replace(strategy, effort=EFFORTS["low"]), "pwl" if goal.method == "auto" else goal.method)
@@ -175,9 +165,8 @@ class _Job:
             ends = np.where(known, self._domain.limits, ends)
             triples = zip(goal.input_formats, ends.T, fitting.T, strict=True)
             formats = [given or best_covering(held, values, signal_bits) for given, held, values in triples]
-        plain = [Layer(layer.weights, layer.biases, list(layer.activations)) for layer in self._layers]
         uniform = Uniform(weight_bits, signal_bits, saturate, fitting, usual, self._cores)
-        return self._whole(formats, uniform.layers(plain, formats, goal.output))
+        return self._whole(formats, uniform.layers(self._layers, formats, goal.output))
 
     def _narrowest_uniform(self) -> Quantised:
         for bits in range(8, _WIDEST_SIGNAL):

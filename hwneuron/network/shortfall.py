@@ -3,7 +3,8 @@
 import numpy as np
 
 from hwneuron.network.goal import QuantisationGoal
-from hwneuron.network.judging import ClassMetrics, ErrorMetrics, Metrics, Validator, error_figures
+from hwneuron.network.judging import ClassMetrics, ErrorMetrics, Metrics, Validator
+from hwneuron.network.tails import without_outliers
 
 _KINDS = {
     "real": "held-out rows",
@@ -28,14 +29,22 @@ def shortfall(goal: QuantisationGoal, validator: Validator, metrics: Metrics) ->
         remedies.append("give real rows with --data")
     if metrics.kind not in ("real", "uniform") and goal.data is not None:
         remedies.append("give more rows, or the inputs' ranges with --range")
-    return f"found no design that meets {asked} with confidence: {reached}. {', or '.join(remedies)}."
+    return f"found no design that meets {asked} with confidence: {reached}. {', or '.join(remedies)}.{_outlier(goal)}"
 
 
 def lost_message(goal: QuantisationGoal, reason: str) -> str:
     remedy = f"Widen {' or '.join(_fixed(goal))}" if _fixed(goal) else "Give the inputs' formats with --in"
     if goal.bits:
         remedy += ", or leave the widths to the search"
-    return f"this design has lost the model: {reason}. {remedy}."
+    return f"this design has lost the model: {reason}. {remedy}.{_outlier(goal)}"
+
+
+def _outlier(goal: QuantisationGoal) -> str:
+    if goal.data is None or (held := without_outliers(goal.data)) is goal.data:
+        return ""
+    row, column = np.argwhere(held != goal.data)[0]
+    name, value = goal.input_names[column], goal.data[row, column]
+    return f" In one row {name} is {value:g}, far beyond the others: if that is no measurement, remove the row."
 
 
 def _fixed(goal: QuantisationGoal) -> list[str]:
@@ -62,9 +71,10 @@ def _error_reached(goal: QuantisationGoal, validator: Validator, metrics: ErrorM
     index = int((metrics.errors > validator.limits).sum(axis=0).argmax())
     asked = f"an error of {validator.limits[index]:.4g} in {goal.output_names[index]}"
     if goal.max_errors[index] is None:
-        asked += " (1% of its span)"
-    bound = error_figures(metrics.errors[:, [index]])["bound"]
-    reached = f"on {metrics.rows:,} {_KINDS[metrics.kind]} the best reached {bound:.4g}"
+        asked += " (its default)"
+    errors = metrics.errors[:, index]
+    beyond = f"{np.count_nonzero(errors > validator.limits[index]):,} of {metrics.rows:,} {_KINDS[metrics.kind]}"
+    reached = f"the best exceeded it on {beyond}, and reached {errors.max():.4g}"
     wanted, number = validator.wanted[:, index], goal.output_formats[index]
     if number and (clipped := number.count_clipped(wanted)):
         reached += f", and {number} saturates on {clipped:,}"

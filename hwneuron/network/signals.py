@@ -51,7 +51,7 @@ class Need:
         """The step at which one more bit is just worth its LUTs."""
         effect = float((self.weights * self.slopes**2 if by_sum else self.weights).mean())
         reach = float(abs(self.sums if by_sum else self.kind(self.sums)).max()) or 1.0
-        step = math.sqrt(6 * self.price * (4 if by_sum else self.fan_out) / (math.log(2) * effect + 1e-300))
+        step = math.sqrt(6 * self.price * (4 if by_sum else self.fan_out)) / math.sqrt(math.log(2) * effect + 1e-300)
         return min(max(step, reach * 2.0**-44), reach)
 
 

@@ -17,6 +17,7 @@ SIGNS = np.array([[-1.0], [1.0]])  # of the lower and the upper tail
 _FEWEST_VALUES = 3  # to estimate an index from
 _HEAVY = 0.6  # the index where there are fewer, and the most that is believed without good evidence
 _HEAVIEST = 1.0
+_OUTLIER, _QUANTILE_ROWS = 1000, 2000
 _BIAS_REMOVED = 0.6
 
 
@@ -58,6 +59,16 @@ def fit_tails(values: Floats) -> Tails:
     # Hill's estimate is too high by about this for a normal tail, whose true index is 0.
     bias = 1 / (ndtri(shares.clip(max=0.5)) ** 2 + 2)
     return Tails(centre, starts, shares, indexes, np.maximum(indexes - _BIAS_REMOVED * bias, 0))
+
+
+def without_outliers(data: Floats) -> Floats:
+    """With each value kept within a thousand spreads of the bulk of its column. The same array, if all already are."""
+    rows = data[:: len(data) // _QUANTILE_ROWS + 1]
+    low, high = np.quantile(rows, [0.1, 0.9], axis=0)
+    reach = np.where(high > low, _OUTLIER * (high - low), np.inf)
+    if (data.min(axis=0) >= low - reach).all() and (data.max(axis=0) <= high + reach).all():
+        return data
+    return data.clip(low - reach, high + reach)
 
 
 def with_extremes(values: Floats, count: int) -> tuple[Integers, Floats]:

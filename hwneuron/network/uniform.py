@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hwneuron.approx.cores import Cores
 from hwneuron.fixed import Floats, Format, Integers
 from hwneuron.network.exact import exact_neuron, feeding_steps
 from hwneuron.network.firing import Firing, Response
-from hwneuron.network.model import Layer, Network
+from hwneuron.network.model import Layer, Network, Quantiser
 from hwneuron.network.ports import best_covering
 from hwneuron.network.quantised import IntegerLayer, Output
 from hwneuron.network.signals import unsaturated
@@ -41,7 +41,11 @@ class Uniform:
                 return [*found, self._scores(layer, wires)]
             outputs, neurons = Wires.empty(len(self.rows), len(layer)), []
             for j, kind in enumerate(layer.activations):
-                neuron = self._exact(kind, layer.weights[:, j], layer.biases[j], wires) if exact[j] else None
+                neuron = (
+                    self._exact(kind, layer.weights[:, j], layer.biases[j], wires)
+                    if exact[j] and not layer.quantiser
+                    else None
+                )
                 outputs.exact[j] = neuron is not None
                 weights, bias, stage = neuron or self._neuron(layer, j, wires, wanted[:, j], usual[:, j])
                 outputs.set(j, stage, *stage.apply(*wires.totals(weights, bias), self.cores))
@@ -81,11 +85,11 @@ class Uniform:
             bias = round(offset / unit)
             stage, bias, _, _ = step_stage(kind, wanted, np.ones(len(wanted)), *wires.totals(weights, bias), bias)
             return weights, bias, stage
-        if not (wanted.any() or usual.any() or isinstance(kind, Firing)):  # no row says what step it should have
-            return 0 * weights, 0, Sliced(scale=1.0, shift=0)
 
         if isinstance(kind, Firing):
             number = best_covering(np.array([0.0, 1.0]), np.array([0.0, 1.0]), self.signal_bits)
+        elif not (wanted.any() or usual.any()):  # no row wakes it, so its step is what one of an input's adds
+            number = Format(False, self.signal_bits, 1 - self.weight_bits - round(math.log2(unit)))
         else:
             number = best_covering(usual, wanted, self.signal_bits, signed=kind.name == "linear")
         limited = self.saturate and not isinstance(kind, Firing)
@@ -93,4 +97,15 @@ class Uniform:
         shift = round(math.log2(choice.step / unit))
         weights <<= max(-shift, 0)
         bias = math.floor((offset - choice.origin) / min(unit, choice.step))
-        return weights, bias, choice.make(max(shift, 0), *wires.totals(weights, bias))
+        stage = choice.make(max(shift, 0), *wires.totals(weights, bias))
+        return weights, bias, _clipped(stage, layer.quantiser, j)
+
+
+def _clipped(stage: Stage, rule: Quantiser | None, j: int) -> Stage:
+    """A trained quantiser's rounding gives way to the new widths, but its clipping is part of the model."""
+    if rule is None or not isinstance(stage, Sliced):
+        return stage
+    lo, hi = (round((end[j] - rule.zero_point[j]) * rule.scale[j] / stage.scale) for end in (rule.lo, rule.hi))
+    return replace(
+        stage, lo=lo if stage.lo is None else max(lo, stage.lo), hi=hi if stage.hi is None else min(hi, stage.hi)
+    )

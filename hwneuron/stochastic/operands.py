@@ -35,7 +35,7 @@ def need_pulses(unit: str, stream: Stream) -> Stream:
 def read_temperature(rho: Number | Format) -> float | Stream:
     """A number, or an input port: "input", or the port's format."""
     text = str(rho).strip().lower()
-    if not re.match("input$|[su]\\d|[su]fix|ap_|fixdt", text):
+    if not re.match(r"input$|[su]\d|.*(fix|int|signed)", text):
         value = parameter_value("rho", text)
         check_temperature(value)
         return value

@@ -20,8 +20,9 @@ from hwneuron.errors import InputError
 from hwneuron.network import Network
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.judging import error_figures
-from hwneuron.network.quantise import split_rows, with_trained_inputs
+from hwneuron.network.quantise import with_trained_inputs
 from hwneuron.network.rows import Rows
+from hwneuron.network.splitting import split_rows
 from hwneuron.network.storage import network_to_json
 
 _KINDS = {"real": "held-out rows", "synthetic": "synthetic rows around held-out ones", "uniform": "uniform rows"}

@@ -143,3 +143,7 @@ def test_plain_yosys_takes_cores_whose_first_sums_share_their_bits(source, numbe
     design = hw.build(source, number, effort=effort)
     with scratch(design.sources) as folder:
         assert run_yosys(f"read_verilog {source}.v; synth_{family} -top {source}", folder).returncode == 0
+
+
+def test_a_build_takes_no_primitive_s_name():
+    assert hw.build("relu", "s4f0", name="exp", sim=None).name == "exp_core"

@@ -58,6 +58,47 @@ def test_any_other_constant_is_named_and_needs_a_range():
     assert quick(hw.Neuron([1, -1, 0]), data=with_a_constant(7.5)).summary()["inputs_unread"] == ["x2"]
 
 
+@pytest.mark.parametrize("flags", [0, 8])
+@pytest.mark.parametrize("rows", [100, 1000])
+def test_features_scaled_to_their_sample_may_leave_its_range(rows, flags):
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=(50_000, 6))
+    x = (x - x[:rows].min(axis=0)) / np.ptp(x[:rows], axis=0)
+    x = np.hstack([x, rng.integers(8, size=(len(x), 1)) == np.arange(flags)])
+    weights = rng.normal(size=x.shape[1])
+    design = quick(hw.Neuron(weights), data=x[:rows])
+    assert np.mean(abs(design.run(x) - x @ weights) <= design.summary()["limit"]) >= 0.999
+
+
+def test_copies_of_a_few_rows_are_no_more_evidence_than_the_rows():
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=(50_000, 3)), rng.normal(size=(3, 3))
+    design = quick(hw.Layer(weights), data=rng.permutation(np.tile(x[:20], (500, 1))), output="class")
+    assert np.mean(design.run(x) == (x @ weights).argmax(axis=1)) >= 0.99
+
+
+@pytest.mark.parametrize("options", [{}, {"weight_bits": 24}])
+def test_a_sentinel_in_the_sample_costs_a_classifier_no_agreement(options):
+    rng = np.random.default_rng(0)
+    x, weights = rng.normal(size=(50_000, 3)), rng.normal(size=(3, 3))
+    x[7, 0] = 1e9
+    design = quick(hw.Layer(weights), data=x[:2000], output="class", **options)
+    assert np.mean(design.run(x) == (x @ weights).argmax(axis=1)) >= 0.99
+
+
+def test_a_sentinel_that_puts_an_error_out_of_reach_is_named():
+    x = fresh(2, 500)
+    x[7, 1] = -1e9
+    with pytest.raises(hw.TargetError, match=r"x1 is -1e\+09, far beyond"):
+        quick(hw.Neuron([0.3, 0.7]), data=x, max_error=0.001)
+
+
+def test_a_large_weight_on_a_dead_neuron_does_not_make_the_other_inputs_negligible():
+    network = hw.Network([hw.Layer(np.eye(2), [0, -100], "relu"), hw.Neuron([1, 1e9])])
+    x = abs(fresh(2))
+    assert abs(quick(network, ranges="0:1").run(x) - x[:, 0]).max() <= 0.01
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -73,6 +73,37 @@ def test_a_step_of_whole_numbers_is_exact(edge, options):
     assert np.array_equal(design.run(BYTES), BYTES.sum(axis=1) >= edge)
 
 
+@pytest.mark.parametrize("options", [{}, {"weight_bits": 8}])
+@pytest.mark.parametrize("kind", ["step", "relu"])
+def test_an_output_that_wakes_only_in_one_corner_is_no_constant(kind, options):
+    signs = np.resize([1, -1, 1], 24)
+    corner = (signs > 0).astype(int)
+    design = quick(hw.Neuron(signs, 0.5 - corner.sum(), kind), input="u1f0", **options)
+    rows = np.vstack([corner, corner ^ np.eye(24, dtype=int)])
+    assert design.run(rows) == pytest.approx([1 if kind == "step" else 0.5] + [0] * 24, abs=0.005)
+
+
+@pytest.mark.parametrize("options", [{"ranges": "0:100"}, {"input": "u15f8"}])
+def test_an_output_that_is_still_on_the_sample_is_followed_across_what_was_stated(options):
+    sample, x = np.random.default_rng(0).normal(50, 5, (500, 2)), 95 + 5 * fresh(2)
+    design = quick(hw.Neuron([1, 1], -180, "relu"), data=sample, **options)
+    assert within(design, x, x.sum(axis=1, keepdims=True) - 180, limits(design)) >= 0.999
+    assert limits(design)[0] < 0.8
+
+
+@pytest.mark.parametrize("text", ["x < 30", "(x <= 29.5)", "30 > x", "where(x >= 30, 0, 1)"])
+@pytest.mark.parametrize("head", ["scores", "class"])
+def test_a_comparison_is_as_exact_as_a_step(text, head):
+    design = quick(hw.Neuron([1, 1], 0, text), input="u16f0", head=head)
+    assert np.array_equal(design.run(BYTES), BYTES.sum(axis=1) < 30)
+
+
+def test_an_output_format_with_room_to_spare_is_enough_for_a_small_sample():
+    x = np.random.default_rng(0).normal(size=(50_100, 3))
+    design = quick(hw.Neuron([1, 0.7, -0.3]), data=x[:100], output="s12f8")
+    assert within(design, x, x @ [[1], [0.7], [-0.3]], limits(design)) >= 0.999
+
+
 def test_a_step_is_exact_on_a_sample_of_whole_numbers():
     rng = np.random.default_rng(0)
     design = quick(hw.Neuron(np.float32([0.3, -0.7]), -20.05, "step"), data=rng.integers(256, size=(500, 2)))

@@ -41,6 +41,16 @@ def test_test_rows_need_neither_a_sample_nor_labels():
     assert design.summary()["test"]["confusion"] == confusion_matrix(MODEL.predict(x), design.run(x)).tolist()
 
 
+def test_either_table_may_lack_the_labels_but_not_both():
+    labelled, plain = table(0, 300), table(1, 200)[["a", "b"]]
+    summary = quick(MODEL, data=labelled, label="kind", test=plain[:1]).summary()
+    assert (summary["labels"]["rows"], summary["test"]["rows"], summary["test"]["labels"]) == (120, 1, None)
+    summary = quick(MODEL, data=plain, label="kind", test=labelled).summary()
+    assert ("labels" in summary, summary["test"]["labels"]["rows"]) == (False, 300)
+    with pytest.raises(hw.InputError, match="label column 'kind'"):
+        quick(MODEL, data=plain, label="kind", test=plain)
+
+
 def test_each_output_has_its_figures():
     x = fresh(2, 2000)
     design = quick(hw.Layer([[100, 0], [0, 1]]), ranges="-1:1", test=x)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hwneuron as hw
-from hwneuron.network import uniform
+from hwneuron.network import Quantiser, uniform
 from tests.network.models import fresh, quick, random_model
 
 
@@ -43,6 +43,13 @@ def test_a_constant_is_no_success(options, reason):
         return
     with pytest.raises(hw.TargetError, match=f"lost the model: .*{reason}"):
         quick(hw.Neuron([1, -1]), **options)
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_a_trained_quantiser_keeps_its_clipping(bits):
+    rule = Quantiser(np.full(1, 0.1), np.zeros(1), np.zeros(1), np.full(1, 15))
+    design, x = quick(hw.Layer([[4]], 0, "relu", rule), ranges="-1:1", weight_bits=bits), fresh(1)[:, 0]
+    assert abs(design.run(x) - np.clip(4 * x, 0, 1.5)).max() < 0.05
 
 
 def test_an_output_that_saturates_is_said_to():

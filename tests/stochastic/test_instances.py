@@ -120,3 +120,14 @@ def test_the_templates_of_a_stored_design_set_it(source, tmp_path):
 def test_a_number_that_would_repeat_instance_0_is_refused():
     with pytest.raises(hw.InputError, match="an instance's number"):
         built("pulse").instance(2**31 - 1)
+
+
+def test_a_stochastic_network_has_instances_and_any_name_for_an_input():
+    network = hw.Network([hw.Neuron([1], 0, "stochastic_sigmoid")], inputs=["stream"])
+    design = hw.build(network, "s4f1", weight_bits=6, effort="low", sim=None)
+    first, second = (design.instance(number).run(np.zeros(1 << 14)) for number in range(2))
+    assert np.array_equal(first, design.run(np.zeros(1 << 14)))
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.04
+    assert design.interface.inputs[0].name == "stream_1"
+    with pytest.raises(hw.InputError, match="all its instances are alike"):
+        hw.build(hw.Neuron([1]), "s4f1", weight_bits=6, sim=None).instance(1)
