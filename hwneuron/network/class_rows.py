@@ -30,7 +30,7 @@ def with_class_rows(
     split: DataSplit, leads: Leads, domain: Domain, goal: QuantisationGoal, rng: np.random.Generator
 ) -> DataSplit:
     """With rows for each class that the real or uniform ones cannot judge, and with each set's weight."""
-    real = split.sample[:: len(split.sample) // _MOST_REAL + 1]
+    real = split.sample[:: len(split.sample) // capped(_MOST_REAL, leads.classes) + 1]
     real_leads = leads.of_all(real)
     judging = [_weighted(rows, leads, real_leads.max(axis=1), goal.miss) for rows in split.judging]
     counts = np.bincount(real_leads.argmax(axis=1), minlength=leads.classes)
@@ -93,6 +93,17 @@ def _depth(real_leads: Floats) -> float:
     return float(2 * width * _at_least(np.array(inside)) / (count + 1.3 * math.sqrt(count)))
 
 
+def _wanted_leads(real_leads: Floats, pool_leads: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """For rows of one class, from the leads for that class of the real rows and of the pool."""
+    depth = _depth(real_leads)
+    if np.count_nonzero(real_leads > 0) >= _NEIGHBOURS:
+        return rng.exponential(depth, count).clip(max=real_leads.max())
+    # With next to no real rows in the class, the pool's may show it to be shallower.
+    if np.count_nonzero(pool_leads > 0) > _NEIGHBOURS:
+        depth = min(depth, _depth(pool_leads))
+    return rng.exponential(depth, count)
+
+
 def _near(
     leads: Leads, pool: Floats, far: Floats, real_leads: Floats, classes: Integers, each: int, rng: np.random.Generator
 ) -> Floats:
@@ -100,20 +111,17 @@ def _near(
 
     The class may have other parts, which the sample does not come near. So some start from its `far` rows.
     """
-    pool_leads, far_leads = leads.of_all(pool), leads.of_all(far)
+    pool = pool[: capped(len(pool), leads.classes)]
+    pool_leads, far_classes = leads.of_all(pool), leads.classes_of(far)
     starts, wanted = [], []
     for index in classes:
         order = np.argsort(-pool_leads[:, index], kind="stable")
         inside = max(int(np.count_nonzero(pool_leads[:, index] > 0)), _NEIGHBOURS)
-        distant = rng.permutation(far[far_leads[:, index] > 0])[: int(_FROM_FAR * each)]
+        distant = rng.permutation(far[far_classes == index])[: int(_FROM_FAR * each)]
         # The closest are the most like true rows, and the others give variety. Each doubling of rank gets as many.
         ranks = inside * ((2 + each / inside) ** rng.random(each - len(distant)) - 1)
         starts += [distant, leads.jittered(pool[order[ranks.astype(np.int64) % len(pool)]])]
-        depth = _depth(real_leads[:, index])
-        # With next to no real rows in the class, the pool's may show it to be shallower.
-        if np.count_nonzero(real_leads[:, index] > 0) < _NEIGHBOURS < inside:
-            depth = min(depth, _depth(pool_leads[:, index]))
-        wanted.append(rng.exponential(depth, each))
+        wanted.append(_wanted_leads(real_leads[:, index], pool_leads[:, index], each, rng))
     rows, arrived = leads.moved(np.concatenate(starts), np.repeat(classes, each), np.concatenate(wanted))
     return rows[arrived]
 
@@ -136,8 +144,7 @@ def _far(
     rows = leads.possible(rows + noise * np.where(rng.random((len(rows), 1)) < _TO_THE_LIMITS, widest, leads.spreads))
 
     targets = np.repeat(classes, each)
-    own = leads.of_all(rows)[np.arange(len(rows)), targets]
-    outside = own <= 0
+    outside = leads.classes_of(rows) != targets
     # Those that the noise left outside go up to as deep into the class as the usual row lies outside it.
     depths = abs(np.median(real_leads, axis=0))[targets[outside]] * rng.random(outside.sum())
     moved, inside = leads.moved(rows[outside], targets[outside], depths)

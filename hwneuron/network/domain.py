@@ -82,7 +82,8 @@ def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats
     seen = np.array([data.min(axis=0), data.max(axis=0)])
     tails = fit_tails(spaced)
     shown = np.count_nonzero(data != tails.centre, axis=0)
-    weighed = weighed_inputs(layers, data, seen)
+    ends = np.transpose([span or pair for span, pair in zip(goal.ranges, seen.T, strict=True)])
+    weighed = weighed_inputs(layers, data, ends)
     grids = _grids(sample, shown, goal.input_formats)
 
     bounds = _round_bounds(sample, seen, grids, tails, min(len(spaced), serial.independent))

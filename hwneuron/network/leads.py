@@ -14,6 +14,7 @@ _CLOSE_ENOUGH = 0.2  # of the lead wanted
 _MOST = 0.8
 _JITTER = 0.4  # standard deviations
 _REACH = 32  # times the sample's own range
+_VALUES_AT_ONCE, _FEWEST_AT_ONCE = 1 << 22, 1024
 _COVARIANCE_ROWS = 256
 _INDEPENDENT = 0.02  # of each input's variance, so that a move can leave the sample's correlations if it must
 
@@ -37,6 +38,12 @@ class Leads:
         second, best = np.partition(scores, -2, axis=1)[:, -2:].T[:, :, None]
         return scores - np.where(scores == best, second, best)
 
+    def classes_of(self, rows: Floats) -> Integers:
+        found = np.zeros(len(rows), np.int64)
+        for part in self._parts(rows):
+            found[part] = self._scores(rows[part]).argmax(axis=1)
+        return found
+
     def jittered(self, rows: Floats) -> Floats:
         """With a little noise that has the sample's correlations."""
         noise = self._rng.normal(0, _JITTER, (len(rows), len(self._deviations))) @ self._deviations
@@ -51,7 +58,17 @@ class Leads:
 
         Each move is Newton's, along the direction in which the sample most readily varies, within a trust region.
         """
-        rows, leads = rows.copy(), self._of(rows, classes)
+        rows, inside = rows.copy(), np.zeros(len(rows), bool)
+        for part in self._parts(rows):
+            inside[part] = self._move(rows[part], classes[part], wanted[part])
+        return rows, inside
+
+    def _parts(self, rows: Floats) -> list[slice]:
+        size = max(_VALUES_AT_ONCE // max(self._network.sizes), _FEWEST_AT_ONCE)
+        return [slice(start, start + size) for start in range(0, len(rows), size)]
+
+    def _move(self, rows: Floats, classes: Integers, wanted: Floats) -> Array:
+        leads = self._of(rows, classes)
         radii, moves_inside = np.ones(len(rows)), np.zeros(len(rows), np.int64)
         for _ in range(_MOVES):
             inside = leads > 0
@@ -68,7 +85,7 @@ class Leads:
             rows[at[better]], leads[at[better]] = tried[better], reached[better]
             radii[at] = np.where(better, np.where(reached > 0, np.minimum(radii[at], 1), 2 * radii[at]), radii[at] / 3)
             moves_inside += inside
-        return rows, leads > 0
+        return leads > 0
 
     def _scores(self, rows: Floats) -> Floats:
         with np.errstate(all="ignore"):

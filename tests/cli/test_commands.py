@@ -76,7 +76,7 @@ def test_an_expression_to_its_resources(command):
 def test_a_mismatch_exits_1_with_its_figures(command):
     command("build step --in s4f0 --set theta=3")
     path = Path("rtl/step/step.v")
-    path.write_text(path.read_text().replace("< 3)", "< 4)"))
+    path.write_text(path.read_text().replace("< 4'sd3;", "< 4'sd4;"))
     result = command("verify rtl/step --json", status=1)
     assert (result["ok"], result["inputs"], result["expected"], result["actual"]) == (False, {"x": 3}, 1, 0)
 
@@ -158,14 +158,15 @@ def test_a_model_from_a_spreadsheet_to_its_classes(command):
     lines = (f"{label};{a};{b}\n".replace(".", ",") for label, (a, b) in zip(labels, rows, strict=True))
     Path("rows.csv").write_text("Way;input;=1+1\n" + "".join(lines), encoding="utf-8-sig")
 
-    summary = command("build 'my model.onnx' --data rows.csv --label way --effort low --json")
+    summary = command("build 'my model.onnx' --data rows.csv --label way --test rows.csv --effort low --json")
     assert (summary["folder"], summary["output"], summary["labels"]["float"]) == ("rtl/my_model", "class", 1)
     assert [(port["name"], port["port"]) for port in summary["inputs"]] == [("input", "input_1"), ("=1+1", "n1_1")]
     assert [(found["kind"], found["rows"]) for found in summary["judged"]] == [("synthetic", 20_000), ("real", 160)]
     assert command(f"{summary['command'].removeprefix('hwneuron ')} -o again --json") == summary | {"folder": "again"}
     assert all(path.read_bytes() == Path("again", path.name).read_bytes() for path in Path("rtl/my_model").iterdir())
     found = np.ravel(command("run rtl/my_model rows.csv --json")["outputs"])
-    assert np.mean(found == labels) == summary["labels"]["hardware"] > 0.98
+    assert np.mean(found == labels) == summary["test"]["labels"]["hardware"] > 0.98
+    assert (summary["labels"]["rows"], summary["labels"]["hardware"]) == (160, summary["judged"][1]["agreement"])
 
     assert "name it with --label" in command("build 'my model.onnx' --data rows.csv", 2)
     assert "--data, or their ranges" in command("build 'my model.onnx'", 2)
