@@ -102,7 +102,8 @@ def _items(given: Any) -> Iterator[tuple[str | None, Any]]:
         if not isinstance(item, str):
             yield None, item
             continue
-        for text in filter(str.strip, _ITEM.findall(item) or [item]):
+        # An empty value, as from an unset variable, is a mistake and must not stand for the default.
+        for text in list(filter(str.strip, _ITEM.findall(item))) or [item]:
             name, equals, value = text.rpartition("=")
             yield name.strip() if equals else None, value.strip()
 

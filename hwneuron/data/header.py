@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from statistics import median
 
 from hwneuron.data.columns import Names, names_all
@@ -26,7 +26,7 @@ def first_data_row(opening: list[Row], wanted: Names | None, label: str | None) 
     table = [cells for _, cells in opening]
     widths = Counter(len(cells) for cells in reversed(table) if any(map(is_value, cells)))
     width = max(widths, key=widths.__getitem__, default=0)
-    rows = (i for i, cells in enumerate(table) if _is_data(cells, len(names)) or _is_like(cells, table[i + 1 :], width))
+    rows = (i for i, cells in enumerate(table) if _is_row(cells, table[i + 1 :], len(names), width))
     start = next(rows, len(table))
     # Names that are numbers may also turn up among the data.
     last = start if all(as_number(name or "") is not None for name in names) else len(table)
@@ -43,6 +43,8 @@ def first_data_row(opening: list[Row], wanted: Names | None, label: str | None) 
             "Line %d is taken for a header. If it is a row, put a header of words above it.", opening[start][0]
         )
         start += 1
+    elif headed and any(is_value(cell) or cell[:1].isdigit() for cell in table[start - 1]):
+        _LOG.warning("Line %d is taken for a header. If it is a row, correct it.", opening[start - 1][0])
     _check_one_header(opening, start, width)
     return names, start
 
@@ -50,6 +52,21 @@ def first_data_row(opening: list[Row], wanted: Names | None, label: str | None) 
 def spacing(rows: Sequence[Row]) -> int:
     """The lines from one row to the next: 2 in a file that is double-spaced."""
     return min((below[0] - above[0] for above, below in pairwise(rows)), default=1)
+
+
+def _is_row(cells: list[str], below: list[list[str]], inputs: int, width: int) -> bool:
+    if len(cells) == width and _heads_numbers(cells, [row for row in below if len(row) == width]):
+        return False
+    return _is_data(cells, inputs) or _is_like(cells, below, width)
+
+
+def _heads_numbers(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether these are plainly headings, though one may be "missing" or "NA", or a label that is used below."""
+    if len(set(cells)) < max(len(cells), 3) or not all(cell[:1].isalpha() for cell in cells) or not below:
+        return False
+    numeric = [all(map(is_value, column)) for column in zip(*below, strict=True)]
+    words = [not is_value(cell) for cell in cells]
+    return 2 * sum(words) > len(words) and 2 * sum(compress(words, numeric)) >= max(sum(numeric), 2)
 
 
 def _is_data(cells: list[str], inputs: int) -> bool:
@@ -117,7 +134,8 @@ def _is_numbered_header(rows: list[Row], training: bool, labelled: bool) -> bool
         return several and all(unlike) and words.isdisjoint(chain(*rest))
     counts = numbers == list(range(len(numbers)))
     long = len(numbers) >= _SURELY_NUMBERED
-    if counts and (not first[0] or (several and (long or unlike.count(False) <= labelled))):
+    mostly_unlike = len(rest) >= _SURELY_NUMBERED and 2 * sum(unlike) >= len(unlike) > 3
+    if counts and (not first[0] or (several and (long or unlike.count(False) <= labelled or mostly_unlike))):
         return True
     may_count = counts and (long or (several and (training or any(unlike))))
     stands_out = all(unlike) and (counts or len(rest) >= _SURELY_NUMBERED)

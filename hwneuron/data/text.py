@@ -1,10 +1,11 @@
 """Reading the table in a delimited text file. No line that may be a row is passed over in silence."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,9 @@ def read_text(lines: Iterable[str], selection: Selection) -> Rows:
                 commented_out.append(row[0])
 
     found = _read_cells(data(), table, splitter.separator, selection)
-    first, last = found.places.numbers[0], found.places.numbers[-1]
+    first, last = float(found.places.numbers[0]), float(found.places.numbers[-1])
+    if table.width > 1:  # only in a table of one column could a row be a blank line
+        first, last = table.above, math.inf
     empty = [line for line, cells in splitter.blank.items() if table.width <= cells and first < line < last]
     for skipped, reason in ((empty, "as empty"), (commented_out, "as commented out")):
         if skipped:
@@ -63,12 +66,16 @@ def read_text(lines: Iterable[str], selection: Selection) -> Rows:
 
 def _uncomment_header(head: list[str], separator: str, names: Names | None) -> None:
     """NumPy's savetxt writes its header as a comment. That must not let columns be taken in another order."""
-    first = next((index for index, line in enumerate(head) if not COMMENT.match(line)), 0)
-    if first and names and len(names) > 1:
-        text, below = head[first - 1].lstrip("# \t"), split(head[first], separator)
-        cells = split(text, separator)
-        if len(cells) == len(below) and any(map(is_value, below)) and names_all(cells, names, loosely=True):
-            head[first - 1] = text
+    first = next((index for index, line in enumerate(head) if line.strip() and not COMMENT.match(line)), 0)
+    below = split(head[first], separator) if first else []
+    if not names or len(names) < 2 or not any(map(is_value, below)):
+        return
+    # The header is free text, so it need not have the rows' separator.
+    for index, between in product(reversed(range(first)), dict.fromkeys(separator + ",;\t ")):
+        cells = split(head[index].lstrip("# \t"), between)
+        if len(cells) == len(below) and names_all(cells, names, loosely=True):
+            head[index] = separator.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
+            return
 
 
 def _as_headed(selection: Selection, opening: list[Row]) -> Selection:

@@ -159,10 +159,13 @@ class Design(ABC):
             check_no_race(file, self.sources[file])
         for strict, file in self._simulators_for_edits(simulator).items():
             require_for_edits(strict, file)
-            usual = self._default_vectors(strict, waves)
+            most = max(
+                self._default_vectors(strict, waves),
+                self._within(STORED_VECTORS, min(record.vectors, STORED_VECTORS), True),
+            )
             same_text = strict.subject == simulator.subject
-            second = self._cosimulate(strict, min(vectors or usual, usual), waves if same_text else None)
-            if same_text:
+            second = self._cosimulate(strict, min(vectors or most, most), waves if same_text else None)
+            if not gate_level:  # it is the edited text that is in doubt
                 record = second
         return record
 
@@ -195,6 +198,9 @@ class Design(ABC):
         _LOG.info("Co-simulating %s vectors in %s.", f"{count:,}", simulator.name)
         try:
             eda.cosimulate(simulator.name, module, self.vectors(count), vcd)
+            # In ascending order the lowest bit changes every time, which would hide a cut sensitivity list.
+            if self.edited and not gate_level and simulator.name in ("icarus", "ghdl"):
+                eda.cosimulate(simulator.name, module, self.vectors(count, shuffled=True))
         except VerificationError as error:
             if gate_level:
                 error.args = (f"in the netlist for the {self.device.name}: {error}",)
@@ -311,8 +317,12 @@ class Design(ABC):
         """How many the folder's testbench has."""
         return self._within(STORED_VECTORS // 2, self._stored_vectors, thorough=True)
 
-    def vectors(self, count: int) -> Vectors:
-        return with_outputs(self.circuit, self.interface, self.stimulus(count), count, self.interface.latency)
+    def vectors(self, count: int, shuffled: bool = False) -> Vectors:
+        applied = self.stimulus(count)
+        if shuffled:
+            order = np.random.default_rng(0).permutation(count)
+            applied = {name: codes[order] for name, codes in applied.items()}
+        return with_outputs(self.circuit, self.interface, applied, count, self.interface.latency)
 
     @property
     @abstractmethod

@@ -48,7 +48,7 @@ def _lost_outputs(
 ) -> str | None:
     for index, (name, number) in enumerate(zip(goal.output_names, goal.output_formats, strict=True)):
         hardware, exact, noisy = found[:, index], wanted[:, index], explained[:, index]
-        if np.ptp(exact) <= 1e-9 * abs(wanted).max():
+        if np.ptp(exact) <= 1e-9 * abs(exact).max():
             continue
         if np.ptp(hardware) == 0:
             saturated = number and hardware[0] in (number.min, number.max)

@@ -88,7 +88,7 @@ def test_a_quoted_cell_may_have_several_lines(read):
 @pytest.mark.parametrize(
     ("text", "notice"),
     [
-        ("1,2,3\n,,\n4,5,6\n,,\n", "Skipped line 2, as empty."),
+        ("1,2,3\n,,\n4,5,6\n,,\n", "Skipped lines 2, 4, as empty."),
         ("1,2,3\n#7,8,9\n# a note\n4,5,6\n", "Skipped line 2, as commented out."),
         ("0,1,2\n" + "0.5,1.5,2.5\n" * 3, "Line 1 is taken for a header."),
     ],

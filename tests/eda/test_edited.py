@@ -94,3 +94,22 @@ def test_a_harmless_edit_passes_in_icarus_and_not_without_it(folder, simulator, 
 def test_a_file_as_it_was_built_needs_no_other_simulator(folder, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert hw.verify(folder).simulator == "builtin"
+
+
+def test_a_sensitivity_list_cut_to_the_lowest_bit_fails(tmp_path):
+    need("icarus")
+    hw.build("sigmoid", "s6f2", "u8f8", method="table", sim=None).save(tmp_path, page=False)
+    edit(tmp_path / "sigmoid.v", r"always @\((\w+)\)", r"always @(\1[0])")
+    with pytest.raises(hw.MismatchError):
+        hw.verify(tmp_path)
+
+
+def test_edited_vhdl_gets_every_input_and_the_verdict_is_about_it(tmp_path):
+    need("ghdl")
+    hw.build("relu", "s15f8", vhdl=True, sim=None).save(tmp_path, page=False)
+    edit(tmp_path / "relu.vhd", r"\Z", "-- reviewed\n")
+    record = hw.verify(tmp_path)
+    assert (record.subject, record.exhaustive) == ("vhdl", True)
+    edit(tmp_path / "relu.vhd", r"(?m)^y <= (\w+);", r"y <= \1 when x /= 12345 else (others => '0');")
+    with pytest.raises(hw.MismatchError):
+        hw.verify(tmp_path)

@@ -1,6 +1,5 @@
 """Writing a network as a standard ONNX graph, and recognising such a graph again."""
 
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import groupby
@@ -11,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from hwneuron.data.drafts import is_stream, replacing
 from hwneuron.errors import InputError
 from hwneuron.network.firing import Response, ResponseLike, response
 from hwneuron.network.model import Label, Layer, Network
@@ -127,18 +127,8 @@ def _label(builder: Builder, network: Network) -> onnx.ValueInfoProto:
 
 
 def _replace_file(path: Path, content: bytes) -> None:
-    draft = None
-    try:
-        target = path.resolve()
-        if target.exists() and not target.is_file():
-            raise InputError(f"cannot write {path}, which is not a file. Give a name such as model.onnx.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    if is_stream(path):
+        raise InputError(f"cannot write {path}, which is not a file. Give a name such as model.onnx.")
+    with replacing(path) as draft:
+        draft.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}.") from None
-    finally:
-        if draft:
-            with suppress(OSError):
-                draft.unlink()
