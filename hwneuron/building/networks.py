@@ -19,7 +19,6 @@ from hwneuron.network import Network
 from hwneuron.network.assessment import Assessment
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.inspection import inspect
-from hwneuron.network.judging import Emulation
 from hwneuron.network.quantise import QuantisationResult, quantise
 from hwneuron.stochastic.noise import Noise
 from hwneuron.stochastic.workshop import Workshop
@@ -52,10 +51,9 @@ def build_network(network: Network, source: str, request: Request) -> Design:
     interface = Interface(request.top, inputs, outputs, clock, reset)
 
     sharing = Sharing(result, circuit, interface, request) if request.interval else None
-    emulation = Emulation(result.quantised, result.cores)
-    assessment = Assessment(network, goal, result, emulation)
+    assessment = Assessment(network, goal, result)
     figures = assessment.figures(samples.labels)
-    figures |= inspect(network, goal, result, emulation, None if sharing and sharing.machine else circuit)
+    figures |= inspect(network, goal, result, None if sharing and sharing.machine else circuit)
     if tests.values is not None:
         figures["test"] = assessment.test_figures(tests.values, tests.labels)
     shown = replace(request, data=samples.source, label=samples.label or tests.label, test=tests.source)

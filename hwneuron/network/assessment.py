@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtrc
 
-from hwneuron.fixed import Floats
+from hwneuron.fixed import Floats, Integers
 from hwneuron.network.accuracy import accuracy_figures, confusion_figures, read_truths
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.judging import (
     ClassMetrics,
-    Emulation,
     ErrorMetrics,
     Metrics,
     Validator,
@@ -34,7 +33,6 @@ class Assessment:
     network: Network
     goal: QuantisationGoal
     result: QuantisationResult
-    emulation: Emulation
 
     def figures(self, labels: Sequence[Label] | None) -> dict[str, Any]:
         goal, result = self.goal, self.result
@@ -56,14 +54,17 @@ class Assessment:
         if labels is not None and goal.data is not None and held_out is not None and len(held_out):
             truths = read_truths(self.network, goal.output, labels)
             if truths is not None:
-                figures["labels"] = self._accuracy(goal.data[held_out], truths[held_out], "real")
+                rows = goal.data[held_out]
+                wanted = float_outputs(self.network, goal.output, rows)
+                figures["labels"] = self._accuracy(truths[held_out], wanted, result.emulation(rows), "real")
         return figures
 
     def test_figures(self, rows: Floats, labels: Sequence[Label] | None) -> dict[str, Any]:
         """On rows that had no part in the design. Without labels, the float model's class stands for the true one."""
         network, goal = self.network, self.goal
         validator = Validator(network, goal, self.result.limits, Rows(rows, "real"))
-        metrics = validator(self.emulation)
+        found = self.result.emulation(rows)
+        metrics = validator.measure(found)
         figures: dict[str, Any] = metrics.described() | {"kind": "test", "met": self._met(metrics), "labels": None}
         if figures["met"] is False:
             _LOG.warning("The design misses its target on the test rows. Build it from a sample that is like them.")
@@ -73,11 +74,11 @@ class Assessment:
             figures["each_output"] = self._each_output(metrics, rows)
         truths = None if labels is None else read_truths(network, goal.output, labels)
         if truths is not None:
-            figures["labels"] = self._accuracy(rows, truths, "test")
+            figures["labels"] = self._accuracy(truths, validator.wanted, found, "test")
         elif goal.output == "class":
             truths = validator.wanted
         if truths is not None and truths.dtype.kind != "f":
-            figures |= confusion_figures(network, goal.output, truths, validator.wanted, self.emulation(rows))
+            figures |= confusion_figures(network, goal.output, truths, validator.wanted, found)
         return figures
 
     def _limit(self) -> float | None:
@@ -98,16 +99,16 @@ class Assessment:
     def _each_output(self, metrics: Metrics, rows: Floats) -> list[dict[str, Any]]:
         assert isinstance(metrics, ErrorMetrics)
         goal, found = self.goal, []
-        wanted = float_outputs(self.network, goal.output, rows)
+        # Only a format that was given can saturate.
+        wanted = float_outputs(self.network, goal.output, rows) if any(goal.output_formats) else np.empty((0, 0))
         for index, number in enumerate(goal.output_formats):
             limit = float(self.result.limits[index]) if self.result.binding else None
             saturated = number.count_clipped(wanted[:, index]) / len(rows) if number else 0.0
             found.append({"limit": limit, **error_figures(metrics.errors[:, [index]]), "saturated": saturated})
         return found
 
-    def _accuracy(self, rows: Floats, truths: Floats, kind: str) -> dict[str, Any] | None:
-        wanted = float_outputs(self.network, self.goal.output, rows)
-        figures = accuracy_figures(self.network, self.goal.output, truths, wanted, self.emulation(rows))
+    def _accuracy(self, truths: Floats, wanted: Floats | Integers, found: Floats, kind: str) -> dict[str, Any] | None:
+        figures = accuracy_figures(self.network, self.goal.output, truths, wanted, found)
         return figures and figures | {"kind": kind}
 
 

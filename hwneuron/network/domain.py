@@ -12,6 +12,7 @@ from hwneuron.network.autocorrelation import Autocorrelation, autocorrelation
 from hwneuron.network.dependence import weighed_inputs
 from hwneuron.network.goal import QuantisationGoal
 from hwneuron.network.model import Layer
+from hwneuron.network.ports import ends_of
 from hwneuron.network.student import Array
 from hwneuron.network.tails import SIGNS, Tails, fit_tails
 
@@ -56,7 +57,7 @@ class Domain:
 
 def stated_domain(layers: Sequence[Layer], goal: QuantisationGoal) -> Domain:
     """Without data, each input has a range, or else takes the codes of its format."""
-    limits = np.array([span or _ends(number) for span, number in zip(goal.ranges, goal.input_formats, strict=True)]).T
+    limits = np.array([span or ends_of(number) for span, number in zip(goal.ranges, goal.input_formats, strict=True)]).T
     unknown = np.isinf(limits[0])
     if unknown.all():
         raise InputError(
@@ -101,7 +102,7 @@ def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats
         if span:
             limits[:, index] = bounds[:, index] = span
         elif number:  # the user's own word for how far the input goes, unless the sample goes further
-            bounds[:, index] = bounds[:, index].clip(*_hull(seen[:, index], np.array(_ends(number))))
+            bounds[:, index] = bounds[:, index].clip(*_hull(seen[:, index], np.array(ends_of(number))))
     unknown = (shown == 0) & weighed & ~sharing & [span is None for span in goal.ranges]
     if unknown.any():
         limits[:, unknown], grids[unknown] = _for_constants(goal, seen, grids, np.flatnonzero(unknown))
@@ -111,10 +112,6 @@ def sampled_domain(layers: Sequence[Layer], goal: QuantisationGoal, data: Floats
     grids[_off_grid(limits, grids) & [span is not None for span in goal.ranges] & (shown < _GRID_ROWS)] = 0
     seldom = weighed & (shown < min(_SELDOM, len(data) / 4)) & (limits[0] < limits[1])
     return Domain(limits, bounds, grids, weighed, seldom, tails, serial)
-
-
-def _ends(number: Format | None) -> tuple[float, float]:
-    return (number.min, number.max) if number else (-np.inf, np.inf)
 
 
 def _hull(first: Floats, second: Floats) -> Floats:
@@ -188,7 +185,7 @@ def _for_constants(goal: QuantisationGoal, seen: Floats, grids: Floats, constant
         elif value in (0, 1):
             found.append((0, 1, 1))
         elif number:
-            found.append((*_ends(number), number.step))
+            found.append((*ends_of(number), number.step))
         else:
             unknown.append(index)
     if unknown:

@@ -10,8 +10,9 @@ from hwneuron.circuit.cost import node_luts
 from hwneuron.circuit.strips import TableRunner
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network.goal import QuantisationGoal
-from hwneuron.network.judging import Emulation, float_outputs, reference_for
+from hwneuron.network.judging import float_outputs, reference_for
 from hwneuron.network.model import Network
+from hwneuron.network.ports import ends_of
 from hwneuron.network.quantise import QuantisationResult
 from hwneuron.network.quantised import Output, Quantised, Wiring
 from hwneuron.network.rows import Rows
@@ -22,12 +23,12 @@ _OUTPUT_BINS, _PERCENTILES = 24, (1, 2, 5, 10, 25, 50, 100)
 
 
 def inspect(
-    network: Network, goal: QuantisationGoal, result: QuantisationResult, emulation: Emulation, circuit: Circuit | None
+    network: Network, goal: QuantisationGoal, result: QuantisationResult, circuit: Circuit | None
 ) -> dict[str, Any]:
     """Without the parallel circuit, the layers get no sizes."""
     quantised, judged = result.quantised, result.split.judging[0]
     plotted = Rows(judged.values[:_PLOTTED_ROWS], judged.kind)
-    found, wanted = emulation(plotted.values), float_outputs(network, goal.output, plotted.values)
+    found, wanted = result.emulation(plotted.values), float_outputs(network, goal.output, plotted.values)
     watched, wiring = quantised.circuit(result.cores, _everything)
     read = set(quantised.live()[0])
     figures: dict[str, Any] = {
@@ -37,7 +38,7 @@ def inspect(
             result, judged.values[:_LAYER_ROWS] if goal.data is None else goal.data[:_COUNTED_ROWS]
         ),
         "layers": _layers(result, judged.values[:_LAYER_ROWS], circuit, watched, wiring),
-        "error_parts": _parts(network, quantised, plotted, wanted, found, emulation.steps),
+        "error_parts": _parts(network, quantised, plotted, wanted, found, result.emulation.steps),
     }
     if goal.output == "class":
         size, wrong = network.class_count, found[:, 0] != wanted
@@ -64,7 +65,7 @@ def _parts(
     if output == "class":
         found, rounded = found[:, 0], on_codes
     else:
-        ends = [(number.min, number.max) if number else (-np.inf, np.inf) for number in quantised.results]
+        ends = list(map(ends_of, quantised.results))
         rounded = (np.rint(on_codes / steps) * steps).clip(*np.transpose(ends))
 
     def sizes(errors: Floats) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from hwneuron.circuit.strips import TableRunner
 from hwneuron.fixed import Floats, Integers
 from hwneuron.network.goal import SCORE_MISSES, QuantisationGoal
 from hwneuron.network.model import Network, softmax_of
+from hwneuron.network.ports import ends_of
 from hwneuron.network.quantised import Output, Quantised
 from hwneuron.network.rows import ENOUGH_MISSES, Kind, Rows
 from hwneuron.network.student import Array
@@ -107,12 +108,15 @@ class Validator:
         if self.goal.output == "class" or self.rows.kind != "synthetic":
             return wanted
         # The probes' tails err on the wide side. A few of them cannot overrule a format that the user chose.
-        ends = [(number.min, number.max) if number else (-np.inf, np.inf) for number in self.goal.output_formats]
+        ends = list(map(ends_of, self.goal.output_formats))
         held = wanted.clip(*np.transpose(ends))
         return held if (held != wanted).any(axis=1).mean() <= _BEYOND_A_FORMAT else wanted
 
     def __call__(self, emulation: Emulation) -> Metrics:
-        found = emulation(self.rows.values)
+        return self.measure(emulation(self.rows.values))
+
+    def measure(self, found: Floats) -> Metrics:
+        """From a design's outputs on these rows."""
         return self._classes(found[:, 0] != self.wanted) if self.goal.output == "class" else self._errors(found)
 
     def _classes(self, wrong: Array) -> ClassMetrics:

@@ -17,6 +17,11 @@ _MOST_DOUBLINGS = 12
 Ends = Literal["held", "near", "free"]
 
 
+def ends_of(number: Format | None) -> tuple[float, float]:
+    """A port that was given no format has none."""
+    return (number.min, number.max) if number else (-math.inf, math.inf)
+
+
 def covering(low: float, high: float, width: int) -> Format:
     """The finest format of this width that the values leave by at most a step."""
     signed, reach = low < 0, max(-low, high)

@@ -40,6 +40,7 @@ _FLOAT_INPUT_BITS = 16
 class QuantisationResult(NamedTuple):
     quantised: Quantised
     cores: Cores
+    emulation: Emulation
     student: Student  # the float network that was rounded
     method: str
     binding: bool  # whether it had to meet the target; widths by hand and trained ones need not
@@ -106,7 +107,9 @@ class _Job:
                 self._check_not_lost(found, emulation)
             if not binding or all(each.excess <= 1 for each in metrics):
                 limits = self._limits.errors
-                return QuantisationResult(found, cores, student, method, binding, limits, metrics, self._split)
+                return QuantisationResult(
+                    found, cores, emulation, student, method, binding, limits, metrics, self._split
+                )
         worst = max(range(len(metrics)), key=lambda index: metrics[index].excess)
         raise TargetError(shortfall(self._given, self._validators[worst], metrics[worst]))
 
